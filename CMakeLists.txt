@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.18)
+project(muster VERSION 1.0.0 DESCRIPTION "Scatter-gather for slow, unreliable HTTP systems, on Redis" LANGUAGES C)
+
+option(MUSTER_WERROR "Treat warnings as errors" OFF)
+option(MUSTER_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MUSTER_TESTS "Build the unit tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_definitions(_GNU_SOURCE MUSTER_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+add_link_options(LINKER:--as-needed)
+if(MUSTER_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(MUSTER_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(COMMON_LIBS REQUIRED IMPORTED_TARGET hiredis libuv jansson openssl libcurl zlib libsystemd sqlite3)
+pkg_check_modules(HTTP_SERVER_LIBS REQUIRED IMPORTED_TARGET libmicrohttpd)
+
+include(cmake/Parts.cmake)
+include(cmake/LuaScripts.cmake)
+
+muster_library(common)
+target_include_directories(muster_common PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(muster_common PUBLIC PkgConfig::COMMON_LIBS Threads::Threads m)
+muster_embed_lua(muster_common ${PROJECT_SOURCE_DIR}/common/store/lua)
+
+muster_program(muster-worker worker)
+muster_program(muster-dispatcher dispatcher PkgConfig::HTTP_SERVER_LIBS)
+muster_program(muster cli)
+
+if(MUSTER_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

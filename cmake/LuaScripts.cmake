@@ -1,0 +1,61 @@
+# Embeds each script of a folder as `const struct script script_<name>`, declared in "lua_scripts.h".
+#
+# Redis has no `require`, so each script is bundled with the modules of lib/ that it needs. The bundles are left in
+# generated/lua/, where the line numbers of Redis's error messages can be looked up.
+
+cmake_policy(VERSION 3.18)
+set(MUSTER_LUA_REQUIRE [[require\("([a-z_]+)"\)]])
+
+# Sets `body` to the file's code, after appending to `bundle` each module that it needs and `bundled` lacks.
+function(lua_resolve folder file)
+  file(READ ${file} code)
+  string(REGEX MATCHALL "${MUSTER_LUA_REQUIRE}" requirements "${code}")
+  foreach(requirement ${requirements})
+    string(REGEX REPLACE "${MUSTER_LUA_REQUIRE}" "\\1" module "${requirement}")
+    if(NOT module IN_LIST bundled)
+      lua_resolve(${folder} ${folder}/lib/${module}.lua)
+      list(APPEND bundled ${module})
+      string(APPEND bundle "local module_${module} = (function()\n${body}end)()\n")
+    endif()
+  endforeach()
+  string(REGEX REPLACE "${MUSTER_LUA_REQUIRE}" "module_\\1" code "${code}")
+  set(body "${code}" PARENT_SCOPE)
+  set(bundle "${bundle}" PARENT_SCOPE)
+  set(bundled "${bundled}" PARENT_SCOPE)
+endfunction()
+
+function(lua_generate folder output)
+  file(GLOB scripts ${folder}/*.lua)
+  set(header "#pragma once\n#include \"common/store/script.h\"\n")
+  set(source "#include \"lua_scripts.h\"\n")
+  foreach(script ${scripts})
+    get_filename_component(name ${script} NAME_WE)
+    set(bundle "")
+    set(bundled "")
+    lua_resolve(${folder} ${script})
+    file(WRITE ${output}/lua/${name}.lua "${bundle}${body}")
+    file(SHA1 ${output}/lua/${name}.lua sha)
+    file(READ ${output}/lua/${name}.lua hex HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" text "${hex}")
+    string(APPEND header "extern const struct script script_${name};\n")
+    string(APPEND source "const struct script script_${name} = {\"${name}\", \"${sha}\", \"${text}\"};\n")
+  endforeach()
+  file(WRITE ${output}/lua_scripts.c "${source}")
+  file(CONFIGURE OUTPUT ${output}/lua_scripts.h CONTENT "${header}" @ONLY)
+endfunction()
+
+function(muster_embed_lua target folder)
+  set(output ${PROJECT_BINARY_DIR}/generated)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.lua)
+  add_custom_command(
+    OUTPUT ${output}/lua_scripts.c
+    BYPRODUCTS ${output}/lua_scripts.h
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} -DOUTPUT=${output} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+    DEPENDS ${files} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+    COMMENT "Bundling Lua scripts")
+  target_sources(${target} PRIVATE ${output}/lua_scripts.c)
+endfunction()
+
+if(CMAKE_SCRIPT_MODE_FILE)
+  lua_generate(${FOLDER} ${OUTPUT})
+endif()

@@ -1,0 +1,26 @@
+#include "common/base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/base/utf8.h"
+
+bool error_set(struct error *err, enum error_kind kind, const char *format, ...) {
+    char message[sizeof err->message]; /* The arguments may point into `err`. */
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    utf8_copy_clean(err->message, sizeof err->message, span_of(message));
+    err->kind = kind;
+    return false;
+}
+
+bool error_wrap(struct error *err, const char *format, ...) {
+    char context[sizeof err->message / 2];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(context, sizeof context, format, args);
+    va_end(args);
+    return error_set(err, err->kind, "%s: %s", context, err->message);
+}
