@@ -1,0 +1,36 @@
+/* request.h: the parts of an HTTP request that endpoints and types both describe. Owned by their config or plan. */
+#pragma once
+
+#include "common/model/template.h"
+
+struct header {
+    const char *name;
+    const struct template *value;
+};
+
+/* No two share a name, whatever its case. */
+struct headers {
+    const struct header *list;
+    size_t count;
+};
+
+/* NULL if there is none of that name, in any case. */
+const struct header *headers_find(struct headers headers, const char *name);
+
+/* What follows the origin in a URL. Either part may be NULL. */
+struct target {
+    const struct template *path;
+    const struct template *query; /* Without the question mark. */
+};
+
+struct url {
+    const char *text;   /* As written, so it shows placeholders and never what they stand for. */
+    const char *origin; /* "https://host:port", with the scheme in lower case. It holds no placeholder. */
+    bool is_https;
+    struct target target;
+};
+
+/* Appends the whole URL: the origin, both paths with one slash between them, and both query strings.
+ * `extra` is a type's `path`, or NULL. Fails as template_expand does. */
+bool url_expand(const struct url *url, const struct target *extra, const struct template_values *values,
+                struct buffer *out, struct failure *failure);
