@@ -1,0 +1,15 @@
+"""Real Redis servers, real daemons and scripted endpoints, for the system tests, the chaos run and the benchmark."""
+from .certificates import Certificates
+from .endpoints import Endpoint, Endpoints, Reply, Request, echo
+from .fleet import Fleet, new_id
+from .lab import Lab
+from .ports import free_port, is_listening
+from .process import ROOT, Process, program
+from .proxy import Proxy
+from .redis_server import RedisServer
+from .wait import PATIENCE_S, stays, wait_for
+
+__all__ = [
+    "Certificates", "Endpoint", "Endpoints", "Fleet", "Lab", "PATIENCE_S", "Process", "Proxy", "ROOT", "RedisServer",
+    "Reply", "Request", "echo", "free_port", "is_listening", "new_id", "program", "stays", "wait_for",
+]
