@@ -1,4 +1,5 @@
-/* path.h: dotted paths into users' JSON. Digits index arrays, and `\.` is a dot in a name. */
+/* path.h: dotted paths into users' JSON. Digits index arrays, and `\.` is a dot in a name.
+ * A backslash likewise keeps a backslash, a colon or a minus, which sort keys would otherwise read. */
 #pragma once
 
 #include "common/base/error.h"

@@ -24,7 +24,8 @@ enum json_kind json_kind_of(struct span value);
 /* "a string", "an array" and so on, for messages. */
 const char *json_kind_name(enum json_kind kind);
 
-/* Walks an array's elements or an object's members, in the order written. */
+/* Walks an array's elements or an object's members, in the order written.
+ * Over broken text a walk is still safe, but what it gives must be checked. */
 struct json_walk {
     struct span rest;
 };
@@ -37,3 +38,5 @@ bool json_next_member(struct json_walk *walk, struct span *key, struct span *val
 struct span json_member(struct span value, struct span name);
 /* The element, or SPAN_NONE if there is none or `value` is not an array. */
 struct span json_element(struct span value, size_t index);
+/* How many elements or members it has. Any other value has none. */
+size_t json_count(struct span container);

@@ -3,6 +3,10 @@
 
 #include "common/base/buffer.h"
 
+/* What is between a string value's quotes, escapes and all. */
+static inline struct span json_string_inside(struct span string) {
+    return (struct span){string.data + 1, string.length - 2};
+}
 /* Appends what a string value stands for. A lone surrogate becomes U+FFFD. */
 void json_unquote(struct buffer *out, struct span string);
 bool json_string_is(struct span string, struct span text);

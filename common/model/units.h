@@ -10,6 +10,8 @@
 /* 1 PiB. */
 #define SIZE_MAX_BYTES (INT64_C(1) << 50)
 
+/* A whole span as a number that is not negative: "5", "0.25", "1e3". Unlike strtod, it ignores the locale. */
+bool decimal_parse(struct span text, double *value);
 /* "250ms", "1.5s", "10 min", "2h", "7d", "1h30m", or a bare number of seconds. Zero is allowed. */
 bool duration_parse(struct span text, int64_t *ms, struct error *err);
 /* "64MiB", "10 MB", or a bare number of bytes. KB is 1000 bytes; KiB and K are 1024. Zero is allowed. */
