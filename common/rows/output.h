@@ -20,6 +20,7 @@ struct output;
 
 /* A table tries to fit `terminal_width` cells; with 0 it is as wide as its rows. */
 struct output *output_open(enum output_format format, int terminal_width);
+/* Accepts NULL. */
 void output_close(struct output *output);
 
 bool output_needs_survey(const struct output *output);

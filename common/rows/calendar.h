@@ -4,7 +4,14 @@
 #include <stdint.h>
 #include <time.h>
 
-enum { SECONDS_PER_MINUTE = 60, SECONDS_PER_HOUR = 3600, SECONDS_PER_DAY = 86400 };
+enum {
+    SECONDS_PER_MINUTE = 60,
+    SECONDS_PER_HOUR = 3600,
+    SECONDS_PER_DAY = 86400,
+    NANOSECONDS_PER_SECOND = 1000000000,
+    EPOCH_YEAR = 1970,
+    TM_FIRST_YEAR = 1900,
+};
 
 /* Months and days count from 1. */
 int calendar_month_length(int64_t year, int month);

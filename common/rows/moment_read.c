@@ -1,0 +1,186 @@
+#include "common/rows/moment.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#include "common/rows/calendar.h"
+#include "common/rows/decimal.h"
+#include "common/rows/reading.h"
+
+enum {
+    LAST_YEAR = 9999,
+    FRACTION_DIGITS = 9,
+    MAX_SECONDS_DIGITS = 11,   /* Longer epoch times are milliseconds. */
+    MIN_EPOCH_TEXT_DIGITS = 9, /* Shorter text is likelier a year or a code than a time before 1973. */
+    MAX_FORMATTED_BYTES = 256, /* Of a time, and of its format. */
+    UNSET_OFFSET = INT32_MIN,
+};
+
+static bool is_in_range(int64_t seconds) {
+    return seconds >= calendar_day_number(0, 1, 1) * SECONDS_PER_DAY &&
+           seconds < calendar_day_number(LAST_YEAR + 1, 1, 1) * SECONDS_PER_DAY;
+}
+
+static bool from_epoch_seconds(const struct decimal *number, struct moment *moment) {
+    if (number->magnitude > MAX_SECONDS_DIGITS + 1) return false;
+    *moment = (struct moment){.has_zone = true};
+    for (int64_t i = 0; i < number->magnitude; i++) moment->seconds = moment->seconds * 10 + decimal_digit(number, i);
+    for (int i = 0; i < FRACTION_DIGITS; i++)
+        moment->nanoseconds = moment->nanoseconds * 10 + decimal_digit(number, number->magnitude + i);
+    if (number->negative) {
+        moment->seconds = -moment->seconds - (moment->nanoseconds > 0);
+        if (moment->nanoseconds > 0) moment->nanoseconds = NANOSECONDS_PER_SECOND - moment->nanoseconds;
+    }
+    return is_in_range(moment->seconds);
+}
+
+bool moment_read_epoch(struct span text, struct moment *moment) {
+    struct decimal number;
+    if (!decimal_parse(text, &number)) return false;
+    if (number.magnitude > MAX_SECONDS_DIGITS) number.magnitude -= 3;
+    return from_epoch_seconds(&number, moment);
+}
+
+/* The year is whole and the month counts from 1, unlike struct tm's. */
+struct fields {
+    int year, month, day, hour, minute, second;
+    int32_t nanoseconds;
+    int32_t east_s;
+};
+
+static bool from_fields(const struct fields *at, struct moment *moment) {
+    bool is_end_of_day = at->hour == 24 && at->minute == 0 && at->second == 0;
+    if (at->month < 1 || at->month > 12 || at->day < 1 || at->day > calendar_month_length(at->year, at->month) ||
+        (at->hour > 23 && !is_end_of_day) || at->minute > 59 || at->second > 60)
+        return false;
+    bool has_zone = at->east_s != UNSET_OFFSET;
+    int time_s = at->hour * SECONDS_PER_HOUR + at->minute * SECONDS_PER_MINUTE + at->second;
+    int64_t wall_s = calendar_day_number(at->year, at->month, at->day) * SECONDS_PER_DAY + time_s;
+    *moment = (struct moment){has_zone ? wall_s - at->east_s : wall_s, at->nanoseconds, has_zone};
+    return is_in_range(wall_s);
+}
+
+static bool take_fraction(struct span *rest, int32_t *nanoseconds) {
+    struct span digits = take_digits(rest, SIZE_MAX);
+    *nanoseconds = 0;
+    for (size_t i = 0; i < FRACTION_DIGITS; i++)
+        *nanoseconds = *nanoseconds * 10 + (i < digits.length ? digits.data[i] - '0' : 0);
+    return digits.length > 0;
+}
+
+static bool take_word(struct span *rest, const char *word) {
+    size_t length = strlen(word);
+    if (rest->length < length || strncasecmp(rest->data, word, length) != 0) return false;
+    *rest = span_skip(*rest, length);
+    return true;
+}
+
+/* 2026-01-05, 2026/1/5, 2026-01 or 20260105. */
+static bool take_date(struct span *rest, struct fields *at) {
+    if (!take_number(rest, 4, 4, &at->year)) return false;
+    char separator = take_byte(rest, '-') ? '-' : take_byte(rest, '/') ? '/' : '\0';
+    if (!separator) return take_number(rest, 2, 2, &at->month) && take_number(rest, 2, 2, &at->day);
+    if (!take_number(rest, 1, 2, &at->month)) return false;
+    return rest->length == 0 || (take_byte(rest, separator) && take_number(rest, 1, 2, &at->day));
+}
+
+/* Minutes or seconds, with or without a colon. They may be absent, but not after a colon. */
+static bool take_sixtieths(struct span *rest, int *count) {
+    if (take_byte(rest, ':')) return take_number(rest, 1, 2, count);
+    struct span ahead = *rest;
+    return take_digits(&ahead, 1).length == 0 || take_number(rest, 2, 2, count);
+}
+
+/* 9:30, 09:30:15.250 or 093015. */
+static bool take_time(struct span *rest, struct fields *at) {
+    if (!take_number(rest, 1, 2, &at->hour) || !take_sixtieths(rest, &at->minute)) return false;
+    size_t before_seconds = rest->length;
+    if (!take_sixtieths(rest, &at->second)) return false;
+    bool has_fraction = rest->length < before_seconds && (take_byte(rest, '.') || take_byte(rest, ','));
+    return !has_fraction || take_fraction(rest, &at->nanoseconds);
+}
+
+/* Nothing, Z, UTC, GMT, +08, +0800, +08:00 or GMT+8. */
+static bool read_zone(struct span text, struct fields *at) {
+    text = span_trim(text);
+    if (take_word(&text, "Z") || take_word(&text, "UTC") || take_word(&text, "GMT")) at->east_s = 0;
+    if (text.length == 0) return true;
+    int sign = take_byte(&text, '+') ? 1 : take_byte(&text, '-') ? -1 : 0;
+    int hours = 0, minutes = 0;
+    if (!sign || !take_number(&text, 1, 2, &hours) || !take_sixtieths(&text, &minutes)) return false;
+    at->east_s = sign * (hours * SECONDS_PER_HOUR + minutes * SECONDS_PER_MINUTE);
+    return text.length == 0 && hours < 24 && minutes < 60;
+}
+
+static bool read_date_and_time(struct span text, struct moment *moment) {
+    struct fields at = {.day = 1, .east_s = UNSET_OFFSET};
+    size_t leading_digits = take_digits(&(struct span){text.data, text.length}, SIZE_MAX).length;
+    if (!take_date(&text, &at)) return false;
+    bool has_time = take_word(&text, "T") || take_byte(&text, ' ') || leading_digits == strlen("YYYYMMDDhhmmss");
+    text = span_trim(text);
+    if (has_time && !take_time(&text, &at)) return false;
+    return read_zone(text, &at) && from_fields(&at, moment);
+}
+
+bool moment_read_usual(struct span text, struct moment *moment) {
+    text = span_trim(text);
+    if (read_date_and_time(text, moment)) return true;
+    struct span rest = text;
+    take_byte(&rest, '-');
+    return take_digits(&rest, SIZE_MAX).length >= MIN_EPOCH_TEXT_DIGITS && moment_read_epoch(text, moment);
+}
+
+/* Where the format first has one of these conversions, or NULL. */
+static char *find_conversion(char *format, const char *letters) {
+    for (char *at = format; (at = strchr(at, '%')) && at[1]; at += 2)
+        if (strchr(letters, at[1])) return at;
+    return NULL;
+}
+
+static void cut_out(char *start, size_t length) { memmove(start, start + length, strlen(start + length) + 1); }
+
+/* strptime lacks fractions, and its %s consults TZ. So the number for such a conversion is cut out of the text, and the
+ * conversion out of the format; parsing the two halves apart would part %I from %p. `number` is SPAN_NONE without one.
+ */
+static bool cut_number(char *text, char *format, const char *letters, char *digits, struct span *number) {
+    *number = SPAN_NONE;
+    char *conversion = find_conversion(format, letters);
+    if (!conversion) return true;
+    *conversion = '\0';
+    char *start = strptime(text, format, &(struct tm){0});
+    if (!start) return false;
+    cut_out(conversion, 2);
+    size_t sign = conversion == format && *start == '-';
+    *number = (struct span){digits, sign + strspn(start + sign, "0123456789")};
+    memcpy(digits, start, number->length);
+    cut_out(start, number->length);
+    return number->length > sign;
+}
+
+static bool copy_text(char to[MAX_FORMATTED_BYTES], struct span text) {
+    return snprintf(to, MAX_FORMATTED_BYTES, "%.*s", SPAN_ARGS(text)) == (int)text.length &&
+           text.length < MAX_FORMATTED_BYTES;
+}
+
+bool moment_read_format(struct span text, const char *format, struct moment *moment) {
+    char own_text[MAX_FORMATTED_BYTES], own_format[MAX_FORMATTED_BYTES];
+    char epoch_digits[MAX_FORMATTED_BYTES], fraction_digits[MAX_FORMATTED_BYTES];
+    struct span epoch, fraction;
+    if (!copy_text(own_text, span_trim(text)) || !copy_text(own_format, span_of(format)) ||
+        !cut_number(own_text, own_format, "s", epoch_digits, &epoch) ||
+        !cut_number(own_text, own_format, "fL", fraction_digits, &fraction))
+        return false;
+
+    struct tm tm = {.tm_year = EPOCH_YEAR - TM_FIRST_YEAR, .tm_mday = 1, .tm_gmtoff = UNSET_OFFSET};
+    const char *end = strptime(own_text, own_format, &tm);
+    if (!end || *end) return false;
+    struct fields at = {tm.tm_year + TM_FIRST_YEAR, tm.tm_mon + 1, tm.tm_mday, tm.tm_hour, tm.tm_min, tm.tm_sec, 0,
+                        (int32_t)tm.tm_gmtoff};
+    /* strptime skips a zone's name. These two are the only ones that mean the same everywhere. */
+    if (at.east_s == UNSET_OFFSET && (strstr(own_text, "GMT") || strstr(own_text, "UTC"))) at.east_s = 0;
+
+    struct decimal number;
+    if (epoch.data ? !decimal_parse(epoch, &number) || !from_epoch_seconds(&number, moment) : !from_fields(&at, moment))
+        return false;
+    return !fraction.data || take_fraction(&fraction, &moment->nanoseconds);
+}
