@@ -26,7 +26,9 @@ check() {
 
 # shellcheck disable=SC2317 # Called through check.
 tidy() {
-    cmake -S . -B $build -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DMUSTER_TESTS=ON >/dev/null || return
+    cmake -S . -B $build -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DMUSTER_TESTS=ON \
+        -DMUSTER_BENCH=ON >/dev/null || return
+    cmake --build $build --target generated/lua_scripts.c >/dev/null || return
     printf '%s\0' "$@" | xargs -0 -P "$(nproc)" -n 4 clang-tidy -p $build --quiet 2>&1 | sed '/ generated\.$/d'
 }
 

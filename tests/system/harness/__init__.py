@@ -3,6 +3,7 @@ from .certificates import Certificates
 from .endpoints import Endpoint, Endpoints, Reply, Request, echo
 from .fleet import Fleet, new_id
 from .lab import Lab
+from .nginx import nginx
 from .ports import free_port, is_listening
 from .process import ROOT, Process, program
 from .proxy import Proxy
@@ -11,5 +12,5 @@ from .wait import PATIENCE_S, stays, wait_for
 
 __all__ = [
     "Certificates", "Endpoint", "Endpoints", "Fleet", "Lab", "PATIENCE_S", "Process", "Proxy", "ROOT", "RedisServer",
-    "Reply", "Request", "echo", "free_port", "is_listening", "new_id", "program", "stays", "wait_for",
+    "Reply", "Request", "echo", "free_port", "is_listening", "new_id", "nginx", "program", "stays", "wait_for",
 ]

@@ -45,6 +45,15 @@ def environment_with(changes):
     return {name: str(value) for name, value in {**os.environ, **(changes or {})}.items() if value is not None}
 
 
+def memory_bytes(pid, field="VmRSS"):
+    """Resident memory now or, with "VmHWM", at its peak."""
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def cpu_seconds(pid):
+    return time.clock_gettime((~pid << 3) | 2)  # The clock of clock_getcpuclockid(), which Python does not wrap.
+
+
 class Process:
     """A command running in a process group of its own, with stdout and stderr in a file."""
 
@@ -129,12 +138,10 @@ class Process:
         return None
 
     def memory_bytes(self, field="VmRSS"):
-        """Resident memory now or, with "VmHWM", at its peak."""
-        return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[1])
+        return memory_bytes(self.pid, field)
 
     def cpu_seconds(self):
-        process_clock = (~self.pid << 3) | 2  # What clock_getcpuclockid() returns; Python does not wrap it.
-        return time.clock_gettime(process_clock)
+        return cpu_seconds(self.pid)
 
     def open_files(self):
         return len(os.listdir(f"/proc/{self.pid}/fd"))

@@ -1,0 +1,5 @@
+foreach(driver floor muster)
+  add_executable(drive-${driver} ${driver}.c driver.c)
+  target_include_directories(drive-${driver} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(drive-${driver} PRIVATE PkgConfig::COMMON_LIBS)
+endforeach()
