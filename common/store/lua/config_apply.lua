@@ -1,0 +1,80 @@
+-- config_apply: makes a config the current one. Safe to repeat, but for the condition "rollback".
+-- Args:  a condition, its value, and then the config: digest, text, a note on where it came from, "<endpoint>\n<pool>"
+--        for each endpoint and "<pool>\n<queue> <on_full>" for each pool (both as lines), listeners by event (JSON),
+--        the length of the event stream. The conditions:
+--          changed   unless it is the current one
+--          unseen    unless Redis has had it before, and holds a config
+--          absent    only if Redis holds no config
+--          replace   unless it is the current one, and only if the current one's digest is the value
+--          rollback  always
+--          mirror    as a copy of another shard's version, whose number is the value
+-- Reply: "applied", "unchanged" or "conflict"; then the current version
+local backlog = require("backlog")
+local batch = require("batch")
+local clock = require("clock")
+local events = require("events")
+local keys = require("keys")
+local memory = require("memory")
+local notices = require("notices")
+local text = require("text")
+
+local condition, value, digest, config_text, note, endpoints, pools, listeners, events_max = unpack(ARGV, 2)
+local VERSIONS_KEPT, DIGESTS_KEPT = 100, 10000
+
+local current = redis.call("HMGET", keys.config, "digest", "version")
+local current_digest, version = current[1], tonumber(current[2]) or 0
+
+local function is_needless()
+    if condition == "rollback" then
+        return false
+    elseif condition == "mirror" then
+        return current_digest == digest and version == tonumber(value)
+    end
+    return current_digest == digest
+        or current_digest and (condition == "absent" or condition == "unseen" and redis.call("ZSCORE", keys.seen, digest))
+end
+
+local function replace_endpoints()
+    local pairs_list, kept, removed = text.lines(endpoints), {}, {}
+    for i = 1, #pairs_list, 2 do
+        kept[pairs_list[i]] = true
+    end
+    for _, endpoint in ipairs(redis.call("SMEMBERS", keys.ready)) do
+        removed[#removed + 1] = not kept[endpoint] and endpoint or nil
+    end
+    redis.call("UNLINK", keys.endpoints, keys.pools)
+    batch.write("HSET", keys.endpoints, pairs_list)
+    batch.write("HSET", keys.pools, text.lines(pools))
+    batch.write("SADD", keys.removed, removed)
+    backlog.recount_pools()
+end
+
+local function keep_history()
+    local heading = text.json_object({ "version", version, "time", clock.now(), "digest", digest, "note", note })
+    redis.call("LPUSH", keys.versions, heading)
+    redis.call("SET", keys.version .. version, config_text)
+    if redis.call("LLEN", keys.versions) > VERSIONS_KEPT then
+        redis.call("UNLINK", keys.version .. cjson.decode(redis.call("RPOP", keys.versions)).version)
+    end
+    redis.call("ZADD", keys.seen, clock.now(), digest)
+    redis.call("ZREMRANGEBYRANK", keys.seen, 0, -DIGESTS_KEPT - 1)
+    events.emit("config.applied", nil, { "version", version, "digest", digest, "note", note })
+end
+
+if is_needless() then
+    return { "unchanged", version }
+elseif condition == "replace" and (current_digest or "") ~= value then
+    return { "conflict", version }
+end
+
+memory.proceed_when_full()
+local newest = redis.call("LINDEX", keys.versions, "0") -- It may have outlived an evicted config.
+version = condition == "mirror" and tonumber(value) or math.max(version, newest and cjson.decode(newest).version or 0) + 1
+redis.call("HSET", keys.config, "version", version, "digest", digest, "text", config_text,
+    "listeners", listeners, "events_max", events_max)
+replace_endpoints()
+if condition ~= "mirror" then
+    keep_history()
+end
+notices.add("config", digest)
+return batch.commit({ "applied", version })

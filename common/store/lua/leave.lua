@@ -1,0 +1,18 @@
+-- leave: ends a worker's lease, and puts whatever it still holds back in the queues. Safe to repeat.
+-- Args:  worker
+-- Reply: "left"
+local batch = require("batch")
+local claims = require("claims")
+local events = require("events")
+local keys = require("keys")
+local memory = require("memory")
+
+local worker = ARGV[2]
+
+memory.proceed_when_full()
+claims.revoke(worker, redis.call("HGETALL", keys.claims .. worker), false)
+redis.call("ZREM", keys.workers, worker)
+if redis.call("DEL", keys.worker .. worker) == 1 then
+    events.emit("worker.left", nil, { "worker", worker })
+end
+return batch.commit("left")

@@ -1,0 +1,68 @@
+-- batch: a command costs more than its arguments do, so modules gather their writes and make them once a call.
+-- Every script that writes ends with `return batch.commit(reply)`.
+local batch = {}
+
+local MAX_ARGUMENTS = 4000 -- unpack() fails near 8000. Even, so that pairs stay together.
+local pending, is_pending = {}, {}
+
+function batch.defer(flush)
+    if not is_pending[flush] then
+        is_pending[flush] = true
+        pending[#pending + 1] = flush
+    end
+end
+
+-- Makes the writes gathered so far, and those that they cause. Returns `reply`.
+function batch.commit(reply)
+    while pending[1] do
+        local flush = table.remove(pending, 1)
+        is_pending[flush] = nil
+        flush()
+    end
+    return reply
+end
+
+-- Runs `command key values...`, in as many calls as it takes, and none for no values. Returns the last reply.
+function batch.write(command, key, values)
+    local reply
+    for first = 1, #values, MAX_ARGUMENTS do
+        reply = redis.call(command, key, unpack(values, first, math.min(first + MAX_ARGUMENTS - 1, #values)))
+    end
+    return reply
+end
+
+-- HMGET of any number of fields.
+function batch.read(key, fields)
+    if #fields <= MAX_ARGUMENTS then
+        return fields[1] and redis.call("HMGET", key, unpack(fields)) or {}
+    end
+    local values = {}
+    for first = 1, #fields, MAX_ARGUMENTS do
+        local last = math.min(first + MAX_ARGUMENTS - 1, #fields)
+        for i, value in ipairs(redis.call("HMGET", key, unpack(fields, first, last))) do
+            values[first + i - 1] = value
+        end
+    end
+    return values
+end
+
+-- Adds a table of field -> change to a hash of counts. A count that reaches 0 is removed.
+function batch.add_counts(key, changes)
+    local fields, updates, zeroes = {}, {}, {}
+    for field in pairs(changes) do
+        fields[#fields + 1] = field
+    end
+    for i, before in ipairs(batch.read(key, fields)) do
+        local count = (before or 0) + changes[fields[i]]
+        if count == 0 then
+            zeroes[#zeroes + 1] = fields[i]
+        else
+            updates[#updates + 1] = fields[i]
+            updates[#updates + 1] = string.format("%d", count)
+        end
+    end
+    batch.write("HSET", key, updates)
+    batch.write("HDEL", key, zeroes)
+end
+
+return batch

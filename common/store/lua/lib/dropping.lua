@@ -1,0 +1,101 @@
+-- dropping: takes waiting subtasks out of queues: the excess of a full pool, all of a removed endpoint's, and the
+-- entries that closed tasks left behind where no worker comes to discard them.
+local backlog = require("backlog")
+local batch = require("batch")
+local counters = require("counters")
+local effort = require("effort")
+local failing = require("failing")
+local keys = require("keys")
+local outcomes = require("outcomes")
+local queues = require("queues")
+local tasks = require("tasks")
+
+local dropping = {}
+
+local DROP_COST = 10
+-- Claims rotate a queue, so its oldest task need not be at the head. This many entries are compared in all.
+local ENTRIES_COMPARED = 256
+
+-- Fails up to `most` subtasks of an entry just taken from the list `key`, and puts the rest back. Returns how many.
+local function drop(key, endpoint, entry, most, failure)
+    local ref, _, count = queues.parse(entry)
+    effort.spend(3)
+    if not failing.is_wanted(ref) then
+        return 0
+    end
+    local allowed = math.max(1, effort.allow(math.min(count, most), DROP_COST))
+    local dropped, rest = failing.fail_entry(endpoint, entry, allowed, failure)
+    backlog.add(endpoint, -dropped)
+    if rest then
+        redis.call("LPUSH", key, rest)
+    end
+    return dropped
+end
+
+local function oldest_first(pool)
+    local ready, endpoints, candidates = redis.call("SMEMBERS", keys.ready), {}, {}
+    for i, its_pool in ipairs(batch.read(keys.endpoints, ready)) do
+        if its_pool == pool and #endpoints < ENTRIES_COMPARED then
+            endpoints[#endpoints + 1] = ready[i]
+        end
+    end
+    for _, endpoint in ipairs(endpoints) do
+        local depth = math.ceil(ENTRIES_COMPARED / #endpoints)
+        for place, entry in ipairs(redis.call("LRANGE", keys.queue .. endpoint, 0, depth - 1)) do
+            local task = tasks.find_open((queues.parse(entry)))
+            local age_rank = (task and task.started or 0) * (ENTRIES_COMPARED + 1) + place
+            candidates[#candidates + 1] = { endpoint = endpoint, entry = entry, age_rank = age_rank }
+        end
+    end
+    table.sort(candidates, function(a, b)
+        return a.age_rank < b.age_rank
+    end)
+    return candidates
+end
+
+-- For a pool with `drop_oldest`. Returns true if it should be called again soon.
+function dropping.trim_pool(pool)
+    batch.commit()
+    local queue, on_full = backlog.bound_of_pool(pool)
+    local excess = backlog.of_pool(pool) - queue
+    if on_full ~= "drop_oldest" or excess <= 0 or pool == "listeners" then
+        return false
+    end
+    local failure = outcomes.failure("dropped",
+        string.format('the queue of pool "%s" was over its %d, and this was among the oldest', pool, queue))
+    local candidates = oldest_first(pool)
+    for _, candidate in ipairs(candidates) do
+        if excess <= 0 or not effort.remains() then
+            break
+        end
+        local key = keys.queue .. candidate.endpoint
+        redis.call("LREM", key, 1, candidate.entry)
+        local dropped = drop(key, candidate.endpoint, candidate.entry, excess, failure)
+        queues.forget_if_empty(candidate.endpoint)
+        counters.add("pool\tdropped\t" .. pool, dropped)
+        excess = excess - dropped
+    end
+    return excess > 0 and #candidates > 0
+end
+
+-- Empties a removed endpoint's queues, or discards the unwanted entries at the head of any other's.
+-- Returns true once there is no more of that to do.
+function dropping.sweep_endpoint(endpoint)
+    local removed = redis.call("HEXISTS", keys.endpoints, endpoint) == 0 and redis.call("EXISTS", keys.config) == 1
+    local failure = removed and outcomes.failure("dropped", "the endpoint was removed from the config")
+    for _, key in ipairs({ keys.queue .. endpoint, keys.suspects .. endpoint }) do
+        local entry = redis.call("LINDEX", key, "0")
+        while entry and (removed or not failing.is_wanted((queues.parse(entry)))) do
+            if not effort.remains() then
+                return false
+            end
+            drop(key, endpoint, redis.call("LPOP", key), math.huge, failure)
+            entry = redis.call("LINDEX", key, "0")
+        end
+    end
+    queues.forget_if_empty(endpoint)
+    effort.spend(10)
+    return true
+end
+
+return dropping

@@ -1,0 +1,92 @@
+-- events: appends to the public stream, in the same call as the change that it reports, and tells the listeners.
+local clock = require("clock")
+local counters = require("counters")
+local deliveries = require("deliveries")
+local keys = require("keys")
+local text = require("text")
+
+local events = {}
+
+local DEFAULT_MAX = "100000"
+local max_length, listeners_of
+
+local function load_settings()
+    local stored = redis.call("HMGET", keys.config, "events_max", "listeners")
+    max_length, listeners_of = stored[1] or DEFAULT_MAX, cjson.decode(stored[2] or "{}")
+end
+
+local function append(fields)
+    if not max_length then
+        load_settings()
+    end
+    return redis.call("XADD", keys.events, "MAXLEN", "~", max_length, "*", unpack(fields))
+end
+
+local function fields_of(event, task, details)
+    local fields = task and { "event", event, "time", clock.now(), "id", task.id, "round", task.round }
+        or { "event", event, "time", clock.now() }
+    if task and task.type then
+        fields[9], fields[10] = "type", task.type
+    end
+    local count = #fields
+    for i = 1, #details do
+        fields[count + i] = details[i]
+    end
+    return fields
+end
+
+-- Trouble with an event that is itself about a listener is recorded but not delivered, so that no chain is endless.
+local function report_trouble(delivery, outcome, details)
+    counters.add("listener\t" .. outcome .. "\t" .. details[2], 1)
+    for _, field in ipairs({ "about", delivery.event, "event_id", delivery.id }) do
+        details[#details + 1] = field
+    end
+    if string.find(delivery.event, "^listener%.") then
+        append(fields_of("listener." .. outcome, nil, details))
+    else
+        events.emit("listener." .. outcome, nil, details)
+    end
+end
+
+local function advance(delivery)
+    for _, name in ipairs(deliveries.advance(delivery)) do
+        report_trouble(delivery, "dropped", { "listener", name, "message", "the listener's backlog is full" })
+    end
+end
+
+-- `task` may be nil. `details` is a flat list of names and values.
+function events.emit(event, task, details)
+    local fields = fields_of(event, task, details)
+    local id = append(fields)
+    if not listeners_of[event] then
+        return
+    end
+    local chosen = {}
+    for _, listener in ipairs(listeners_of[event]) do
+        if not (listener.types and task) or listener.types[task.type or ""] then
+            chosen[#chosen + 1] = { name = listener.name, order = listener.order }
+        end
+    end
+    if chosen[1] then
+        advance({ id = id, event = event, body = text.json_object(fields), listeners = chosen, next = 1, pending = 0 })
+    end
+end
+
+-- One listener has been told or, with `failure` ({code, message}), has been given up on.
+function events.finish_delivery(ref, position, failure)
+    local delivery = deliveries.find(ref)
+    if not delivery then
+        return
+    end
+    local name = delivery.listeners[position].name
+    if failure then
+        local outcome = failure.code == "dropped" and "dropped" or "failed"
+        report_trouble(delivery, outcome, { "listener", name, "code", failure.code, "message", failure.message })
+    else
+        counters.add("listener\tdelivered\t" .. name, 1)
+    end
+    delivery.pending = delivery.pending - 1
+    advance(delivery)
+end
+
+return events

@@ -1,0 +1,139 @@
+-- outcomes: records settled subtasks in the task's keys, marks and counts. The caller knows them to be unsettled.
+--
+-- An outcome is {index, endpoint, mark} and one of:
+--   answer      the bytes
+--   staged      the key that holds the bytes
+--   failure     from outcomes.failure
+local counters = require("counters")
+local events = require("events")
+local keys = require("keys")
+local marks = require("marks")
+local ownership = require("ownership")
+local routes = require("routes")
+local tasks = require("tasks")
+local text = require("text")
+
+local outcomes = {}
+
+-- In a larger task, subtasks that fail together share one event an endpoint, or one cancel would flush the stream.
+local LARGEST_TASK_REPORTED_SINGLY = 1000
+
+function outcomes.failure(code, message)
+    return { code = code, message = message, json = text.json_object({ "code", code, "message", message }) }
+end
+
+function outcomes.make_failed(outcome, failure)
+    outcome.failure, outcome.answer, outcome.staged = failure, nil, nil
+    outcome.mark = marks.with_state(outcome.mark, marks.FAILED)
+    return outcome
+end
+
+local function block(outcome, key)
+    outcomes.make_failed(outcome, outcomes.failure("foreign_key", ownership.foreign_reason(key)))
+    outcome.mark = marks.with_state(outcome.mark, marks.BLOCKED)
+    return key
+end
+
+-- Writes each `<id>-<i>`. Returns a key that was someone else's, if any.
+local function write_answers(task, list)
+    local before_number, numeral = keys.prefix .. task.id .. "-", text.numeral
+    local values, count, foreign = {}, 0, nil
+    for i = 1, #list do
+        local outcome = list[i]
+        local key = before_number .. numeral[outcome.index]
+        if not outcome.staged then
+            values[count + 1], values[count + 2] = key, outcome.answer or "error"
+            count = count + 2
+        elseif redis.call("RENAMENX", outcome.staged, key) == 1 then
+            redis.call("PERSIST", key)
+        else
+            foreign = block(outcome, key)
+        end
+    end
+    if count == 0 or redis.call("MSETNX", unpack(values)) == 1 then
+        return foreign
+    end
+    for _, outcome in ipairs(list) do
+        local key = before_number .. numeral[outcome.index]
+        if not outcome.staged and redis.call("SETNX", key, outcome.answer or "error") == 0 then
+            foreign = block(outcome, key)
+        end
+    end
+    return foreign
+end
+
+local function report_failures(task, failed)
+    local groups, group_of = {}, {}
+    for _, outcome in ipairs(failed) do
+        local group = group_of[outcome.endpoint]
+        if group and group.first.failure == outcome.failure and task.total > LARGEST_TASK_REPORTED_SINGLY then
+            group.count = group.count + 1
+        else
+            group_of[outcome.endpoint] = { first = outcome, count = 1 }
+            groups[#groups + 1] = group_of[outcome.endpoint]
+        end
+    end
+    for _, group in ipairs(groups) do
+        local outcome, failure = group.first, group.first.failure
+        counters.add("subtask\t" .. failure.code .. "\t" .. outcome.endpoint, group.count)
+        events.emit("subtask.failed", task, {
+            "index", outcome.index, "count", group.count, "endpoint", outcome.endpoint,
+            "code", failure.code, "message", failure.message, failure.status and "status", failure.status,
+        })
+    end
+end
+
+-- Writes `<id>:info` and `<id>-error`. Returns the latter if it was someone else's.
+-- They go through pcall, so that a user who overwrites one spoils only that key.
+local function write_failures(task, failed)
+    local key, details, names = keys.prefix .. task.id, {}, {}
+    for i, outcome in ipairs(failed) do
+        details[2 * i - 1], details[2 * i] = "error:" .. text.numeral[outcome.index], outcome.failure.json
+        names[i] = outcome.endpoint
+    end
+    redis.pcall("HSET", key .. ":info", unpack(details))
+    task.owns_errors = task.owns_errors or redis.call("EXISTS", key .. "-error") == 0
+    if not task.owns_errors then
+        return key .. "-error"
+    end
+    redis.pcall("RPUSH", key .. "-error", unpack(names))
+end
+
+-- Takes at most 2,000 outcomes, best in ascending order. Returns a foreign key if it met one.
+function outcomes.record(task, list)
+    local foreign = write_answers(task, list)
+    marks.write(task, list)
+
+    local failed = {}
+    for i = 1, #list do
+        local outcome = list[i]
+        if outcome.failure then
+            failed[#failed + 1] = outcome
+        else
+            counters.add("subtask\tsucceeded\t" .. outcome.endpoint, 1)
+            if routes.is_last_step(task, outcome.index) then
+                task.last_ok = task.last_ok + 1
+            end
+        end
+    end
+    if failed[1] then
+        foreign = write_failures(task, failed) or foreign
+        report_failures(task, failed)
+    end
+    task.done, task.ok, task.failed = task.done + #list, task.ok + #list - #failed, task.failed + #failed
+    tasks.save(task)
+    return foreign
+end
+
+-- Takes a list of {index, endpoint, mark}.
+function outcomes.skip(task, list)
+    for _, subtask in ipairs(list) do
+        subtask.mark = marks.with_state(subtask.mark, marks.SKIPPED)
+        counters.add("subtask\tskipped\t" .. subtask.endpoint, 1)
+    end
+    marks.write(task, list)
+    task.done = task.done + #list
+    tasks.save(task)
+end
+
+return outcomes

@@ -1,0 +1,35 @@
+-- routes: each subtask's step, endpoint and item, and the next subtask of its queue entry. store/routes.h gives the
+-- layout. The first `task.plain` subtasks need none: they are step 0, have no item, and go to endpoint `index`.
+local keys = require("keys")
+
+local routes = { SIZE = 16 }
+
+local NEXT_OFFSET = 12
+
+-- Returns step, endpoint position (from 0), item offset, item length and next index; nothing if Redis has lost it.
+function routes.read(task, index)
+    if index < task.plain then
+        return 0, index, 0, 0, 0
+    end
+    local start = index * routes.SIZE
+    local bytes = redis.call("GETRANGE", keys.routes .. task.id, start, start + routes.SIZE - 1)
+    if #bytes == routes.SIZE then
+        return struct.unpack(">BI3I4I4I4", bytes)
+    end
+end
+
+-- The endpoint's name and the step.
+function routes.destination(task, names, index)
+    local step, position = routes.read(task, index)
+    return step and names[position + 1] or "", step or 0
+end
+
+function routes.is_last_step(task, index)
+    return task.steps == 1 or routes.read(task, index) == task.steps - 1
+end
+
+function routes.link(task, index, next_index)
+    redis.call("SETRANGE", keys.routes .. task.id, index * routes.SIZE + NEXT_OFFSET, struct.pack(">I4", next_index))
+end
+
+return routes
