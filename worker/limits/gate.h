@@ -16,6 +16,8 @@ struct gates *gates_open(struct store *store, const char *worker_id, void (*on_c
 void gates_resume(struct gates *gates, int shard);
 /* Passes on a NOTICE_GATE. */
 void gates_notice(struct gates *gates, int shard, struct span lines);
+/* Notices from this shard may have been missed: call it each time the subscription is made. */
+void gates_recheck(struct gates *gates, int shard);
 /* After the store is closed. Frees every gate. */
 void gates_close(struct gates *gates);
 
@@ -32,7 +34,8 @@ struct gate_offer {
 };
 
 /* Gives up to `wanted` permits that are at hand. If that is fewer, it sends for the rest, and `on_change` follows.
- * Permits that arrive and are not taken by the end of the loop's next turn go back by themselves. */
+ * Permits that arrive and are not taken by the end of the loop's next turn go back by themselves.
+ * Asking for 0 only looks. */
 struct gate_offer gate_ask(struct gate *gate, int wanted);
 void gate_return(struct gate *gate, int permits);
 
@@ -40,7 +43,8 @@ void gate_return(struct gate *gate, int permits);
 struct gate_pass {
     struct gate_pass *prev, *next;
     int failures_behind;
-    int64_t tag;
+    int64_t started_us;
+    bool first_try;
 };
 
 /* Spends a permit on a request. `first_try` is false for a retry. */

@@ -44,11 +44,13 @@ return {
     workers = private .. "workers", -- zset: worker -> end of its lease
     dispatchers = private .. "dispatchers", -- zset: dispatcher -> when it stops counting as alive
     upkeep = private .. "upkeep", -- hash: last, since, swept, cursor
+    holds = private .. "holds", -- set: endpoints that are paused, backing off or recovering
     counters = private .. "counters", -- hash: see counters.lua
 
     -- These are followed by an endpoint's name.
     queue = private .. "queue:", -- list of entries
     suspects = private .. "suspects:", -- list of entries that have outlived several workers
+    gate = private .. "gate:", -- string, in the home shard: JSON, see controller.lua
     -- These are followed by a task's id.
     task = private .. "task:", -- hash: record, names, plan, query
     marks = private .. "marks:", -- string: see marks.lua
