@@ -16,7 +16,7 @@ static bool starts_like_formula(struct span text) {
 /* Quotes also keep "" apart from null and "007" from 7, and keep a cell whole where ; or a tab separates cells. */
 static bool needs_quotes(struct span text) {
     struct decimal number;
-    if (text.length == 0 || span_trim(text).length < text.length || decimal_parse(text, &number)) return true;
+    if (text.length == 0 || span_trim(text).length < text.length || decimal_read(text, &number)) return true;
     for (size_t i = 0; i < text.length; i++)
         if (text.data[i] == '"' || text.data[i] == ',' || text.data[i] == ';' || (unsigned char)text.data[i] < ' ')
             return true;

@@ -19,7 +19,7 @@ static void drop_trailing_zeros(struct span *digits) {
     while (digits->length && digits->data[digits->length - 1] == '0') digits->length--;
 }
 
-bool decimal_parse(struct span text, struct decimal *number) {
+bool decimal_read(struct span text, struct decimal *number) {
     *number = (struct decimal){.negative = take_minus(&text)};
     number->head = take_digits(&text, SIZE_MAX);
     if (take_byte(&text, '.')) number->tail = take_digits(&text, SIZE_MAX);

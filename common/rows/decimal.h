@@ -13,7 +13,7 @@ struct decimal {
 };
 
 /* Reads JSON's numbers, and also "+1", "007", ".5" and "5.". Exponents beyond 10^17 count as that much. */
-bool decimal_parse(struct span text, struct decimal *number);
+bool decimal_read(struct span text, struct decimal *number);
 
 static inline size_t decimal_length(const struct decimal *number) { return number->head.length + number->tail.length; }
 /* 0 at any position outside the digits. */

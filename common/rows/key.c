@@ -95,7 +95,7 @@ void key_add_value(struct buffer *key, struct span value, bool descending) {
         add_string(key, value);
     } else if (kind == JSON_KIND_BOOLEAN) {
         add_integer(key, 1, span_is(value, "true") ? TAG_TRUE : TAG_FALSE);
-    } else if (decimal_parse(value, &number)) {
+    } else if (decimal_read(value, &number)) {
         add_decimal(key, &number);
     } else {
         add_integer(key, 1, TAG_CONTAINER);
@@ -112,7 +112,7 @@ void key_add_number(struct buffer *key, struct span value, bool descending, stru
         value = span_trim(buffer_span(scratch));
     }
     struct decimal number;
-    if (!decimal_parse(value, &number)) {
+    if (!decimal_read(value, &number)) {
         key_add_missing(key);
         return;
     }

@@ -36,7 +36,7 @@ static bool from_epoch_seconds(const struct decimal *number, struct moment *mome
 
 bool moment_read_epoch(struct span text, struct moment *moment) {
     struct decimal number;
-    if (!decimal_parse(text, &number)) return false;
+    if (!decimal_read(text, &number)) return false;
     if (number.magnitude > MAX_SECONDS_DIGITS) number.magnitude -= 3;
     return from_epoch_seconds(&number, moment);
 }
@@ -180,7 +180,7 @@ bool moment_read_format(struct span text, const char *format, struct moment *mom
     if (at.east_s == UNSET_OFFSET && (strstr(own_text, "GMT") || strstr(own_text, "UTC"))) at.east_s = 0;
 
     struct decimal number;
-    if (epoch.data ? !decimal_parse(epoch, &number) || !from_epoch_seconds(&number, moment) : !from_fields(&at, moment))
+    if (epoch.data ? !decimal_read(epoch, &number) || !from_epoch_seconds(&number, moment) : !from_fields(&at, moment))
         return false;
     return !fraction.data || take_fraction(&fraction, &moment->nanoseconds);
 }
