@@ -18,11 +18,17 @@ struct sort_spec {
     bool as_number;
 };
 
+/* The zone that times are written in. A zeroed one is UTC. */
+struct zone_spec {
+    const char *name;   /* An IANA name, or NULL for a fixed offset. */
+    int offset_seconds; /* East of UTC. */
+};
+
 struct merge_spec {
     const char *source; /* The name of a top-level field, not a path. Or NULL. */
     const struct time_spec *times;
     size_t time_count;
-    const char *zone; /* For zone_open, so NULL is UTC. */
+    struct zone_spec zone;
     const struct sort_spec *sort;
     size_t sort_count;
     const struct json_path *unique;
@@ -30,3 +36,9 @@ struct merge_spec {
     bool has_limit;
     int64_t limit;
 };
+
+/* Whether this machine has that zone. It reads the zone's file, which is the only I/O in common/model.
+ * Tasks and configs are checked with it. Plans are not, since an admitted task must stay readable. */
+bool zone_exists(const char *name);
+/* Where zones' files are: TZDIR, or /usr/share/zoneinfo. */
+const char *zone_directory(void);

@@ -19,7 +19,7 @@ const struct header *headers_find(struct headers headers, const char *name);
 
 /* What follows the origin in a URL. Either part may be NULL. */
 struct target {
-    const struct template *path;
+    const struct template *path;  /* It starts with a slash. */
     const struct template *query; /* Without the question mark. */
 };
 

@@ -41,8 +41,12 @@ bool template_expand(const struct template *pattern, const struct template_value
 
 /* As written, placeholders and all. Empty for NULL. */
 const char *template_text(const struct template *pattern);
+/* Whether every placeholder is a secret, so that no submitter has a say in the text. */
+bool template_takes_only_secrets(const struct template *pattern);
 /* Calls `visit` for each {{secret.NAME}} that must be set. Accepts NULL. */
 void template_each_secret(const struct template *pattern, void (*visit)(void *ctx, const char *name), void *ctx);
 
 /* Appends `text` with everything but letters, digits and -._~ percent-encoded. */
 void url_escape(struct buffer *out, struct span text);
+/* Whether it holds a control character, of ASCII or of Unicode's second range of them. */
+bool text_has_control(struct span text);

@@ -35,6 +35,5 @@ struct type {
 
     /* Private to common/model. */
     const uint8_t *allowed; /* A bit for each endpoint, or NULL if it names none. */
-    struct span source;     /* The type as written. */
     struct span steps;      /* The plan's `steps` member, or empty. */
 };

@@ -1,0 +1,15 @@
+#include "common/model/endpoint.h"
+
+#include "common/model/bits.h"
+
+bool endpoint_retries_failure(const struct endpoint *endpoint, const struct failure *failure) {
+    if (endpoint->retry_on.codes >> failure->code & 1) return true;
+    return failure->code == FAILURE_HTTP_STATUS && failure->status >= 0 && failure->status < HTTP_STATUS_LIMIT &&
+           bits_has(endpoint->retry_on.statuses, (size_t)failure->status);
+}
+
+bool endpoint_has_tag(const struct endpoint *endpoint, struct span tag) {
+    for (size_t i = 0; i < endpoint->tag_count; i++)
+        if (span_is(tag, endpoint->tags[i])) return true;
+    return false;
+}

@@ -1,0 +1,174 @@
+#include "common/base/alloc.h"
+#include "common/json/text.h"
+#include "common/model/read/sections.h"
+#include "common/model/read/selection.h"
+#include "common/model/read/step.h"
+#include "common/model/read/terms.h"
+#include "common/model/read/value.h"
+
+static const struct terms USUAL_TERMS = {
+    .require = REQUIRE_UNSET, .deadline_ms = 600000, .ttl_ms = 600000, .max_bytes = 1 << 30};
+
+/* What is needed of a type only until the plans are written. */
+struct draft {
+    struct field field;
+    struct span then;  /* Or SPAN_NONE. */
+    struct span step;  /* Its name and STEP_FIELDS, as the members of an object. */
+    struct span merge; /* Or SPAN_NONE. */
+    bool is_plain;     /* It sets none of STEP_FIELDS. */
+};
+
+static struct span keep(struct arena *arena, struct buffer *text) {
+    struct span kept = arena_copy(arena, buffer_span(text));
+    buffer_free(text);
+    return kept;
+}
+
+static void draft_step(const struct object *object, const char *name, struct draft *draft) {
+    struct buffer text = {0};
+    buffer_append_text(&text, "\"name\":");
+    json_quote(&text, span_of(name));
+    draft->is_plain = true;
+    for (const char *const *field = NAMES(STEP_FIELDS); *field; field++) {
+        if (!object_has(object, *field)) continue;
+        buffer_printf(&text, ",\"%s\":", *field);
+        json_compact(&text, object_get(object, *field).value);
+        draft->is_plain = false;
+    }
+    draft->step = keep(object->field.reader->arena, &text);
+}
+
+static bool read_type_endpoints(struct field field, const struct config *config, struct type *type) {
+    type->endpoints = config->index->all_endpoints;
+    if (!field_is_set(field)) return true;
+    struct selection selection;
+    if (!read_selection(field, config, NULL, &selection)) return false;
+    type->endpoints = (struct endpoint_list){arena_adopt(config->arena, selection.list, free), selection.count};
+    type->allowed = arena_adopt(config->arena, selection.bits, free);
+    return true;
+}
+
+static bool read_type(const struct config *config, struct type *type, struct draft *draft) {
+    struct object object;
+    if (!object_open(draft->field, NAMES("endpoints", STEP_FIELDS, "then", "items", "merge", TERMS_FIELDS), &object))
+        return false;
+    struct field items = object_get(&object, "items"), merge = object_get(&object, "merge");
+    struct merge_spec checked;
+    const char *then = NULL;
+    type->terms = USUAL_TERMS;
+    if (!read_text(object_get(&object, "description"), &type->description) || !read_step(&object, &type->step) ||
+        !read_type_endpoints(object_get(&object, "endpoints"), config, type) || !read_terms(&object, &type->terms) ||
+        !read_name(object_get(&object, "then"), &then) || (field_is_set(merge) && !read_merge(merge, &checked)) ||
+        (field_is_set(items) && !field_expect(items, JSON_KIND_ARRAY)))
+        return false;
+
+    type->step.name = type->name;
+    if (field_is_set(items)) type->items = items.value;
+    if (field_is_set(merge)) draft->merge = merge.value;
+    draft->then = span_of(then);
+    draft_step(&object, type->name, draft);
+    return true;
+}
+
+static struct field then_field(const struct draft *draft) {
+    return (struct field){.reader = draft->field.reader, .parent = &draft->field, .name = SPAN("then")};
+}
+
+static bool link_type(const struct config *config, struct type *type, const struct draft *draft) {
+    if (!draft->then.data) return true;
+    type->then = config_find_type(config, draft->then);
+    return type->then || field_fail(then_field(draft), "unknown type \"%s\"%s", draft->then.data,
+                                    hint_format(table_hint(config->index->types, draft->then)).text);
+}
+
+static bool fail_cycle(const struct type *first, const struct draft *draft) {
+    struct buffer names = {0};
+    const struct type *type = first;
+    do {
+        buffer_printf(&names, "%s -> ", type->name);
+        type = type->then;
+    } while (type != first);
+    field_fail(then_field(draft), "the types form a cycle, so remove one `then`: %s%s", names.data, first->name);
+    buffer_free(&names);
+    return false;
+}
+
+/* A type that only leads into a cycle passes, since a type within it will be blamed. */
+static bool check_no_cycle(const struct config *config, const struct type *first, const struct draft *draft) {
+    const struct type *type = first->then;
+    for (size_t walked = 0; type && walked < config->type_count; walked++, type = type->then)
+        if (type == first) return fail_cycle(first, draft);
+    return true;
+}
+
+static void write_step(struct buffer *out, const struct type *type, const struct draft *draft, bool is_first) {
+    buffer_append_text(out, is_first ? "\"steps\":[{" : ",{");
+    buffer_append(out, draft->step);
+    if (!is_first && type->allowed) {
+        for (size_t i = 0; i < type->endpoints.count; i++) {
+            buffer_append_text(out, i ? "," : ",\"endpoints\":[");
+            json_quote(out, span_of(type->endpoints.list[i]->name));
+        }
+        buffer_append_byte(out, ']');
+    }
+    buffer_append_text(out, type->then ? "}" : "}]");
+}
+
+/* Writes the plan now, so that admission only copies it. */
+static bool freeze(const struct config *config, struct type *first, const struct draft *drafts) {
+    const struct draft *own = &drafts[first - config->types];
+    for (const struct type *type = first; type; type = type->then) first->step_count++;
+    if (first->step_count > PLAN_MAX_STEPS)
+        return field_fail(then_field(own), "makes a chain of %d steps; the most is %d", first->step_count,
+                          PLAN_MAX_STEPS);
+
+    struct buffer steps = {0}, plan = {0};
+    struct span merge = SPAN_NONE;
+    for (const struct type *type = first; type; type = type->then) {
+        const struct draft *draft = &drafts[type - config->types];
+        write_step(&steps, type, draft, type == first);
+        if (draft->merge.data) merge = draft->merge;
+    }
+    if (own->is_plain && !first->then && strcmp(first->name, "default") == 0) buffer_truncate(&steps, 0);
+    write_plan(&plan, buffer_span(&steps), merge);
+    first->has_merge = merge.data != NULL;
+    first->steps = keep(config->arena, &steps);
+    first->plan = keep(config->arena, &plan);
+    return true;
+}
+
+static bool add_type(struct field member, struct config *config, struct type *types, struct draft *drafts) {
+    struct type *type = &types[config->type_count];
+    struct draft *draft = &drafts[config->type_count++];
+    draft->field = member;
+    if (!read_own_name(member, &type->name)) return false;
+    if (!table_add(config->index->types, type->name, type)) return field_fail(member, "is given twice; keep one");
+    return read_type(config, type, draft);
+}
+
+static bool read_all(const struct field *field, struct config *config, struct type *types, struct draft *drafts) {
+    struct field member;
+    for (struct children members = children_of(field); children_next_named(&members, &member);)
+        if (!add_type(member, config, types, drafts)) return false;
+    member = (struct field){.reader = field->reader, .parent = field, .name = SPAN("default")};
+    if (config->type_count == 0 && !add_type(member, config, types, drafts)) return false;
+
+    for (size_t i = 0; i < config->type_count; i++)
+        if (!link_type(config, &types[i], &drafts[i])) return false;
+    for (size_t i = 0; i < config->type_count; i++)
+        if (!check_no_cycle(config, &types[i], &drafts[i])) return false;
+    for (size_t i = 0; i < config->type_count; i++)
+        if (!freeze(config, &types[i], drafts)) return false;
+    return true;
+}
+
+bool read_types(struct field field, struct config *config) {
+    size_t count;
+    if (!field_count(field, JSON_KIND_OBJECT, CONFIG_MAX_TYPES, &count)) return false;
+    struct type *types = ARENA_NEW(config->arena, struct type, count + 1);
+    struct draft *drafts = NEW_ARRAY(struct draft, count + 1);
+    config->types = types;
+    bool good = read_all(&field, config, types, drafts);
+    free(drafts);
+    return good;
+}
