@@ -24,7 +24,7 @@ class Site:
 
     def endpoints(self, count=ENDPOINTS, **settings):
         """Entries for Muster's config."""
-        trust = {"ca_file": self.ca} if self.ca else {}
+        trust = {"tls": {"ca": self.ca}} if self.ca else {}
         return [{"name": f"e{n}", "url": f"{self.origin}/e/{n}", **trust, **settings} for n in range(count)]
 
     def write_answers(self, path, count=ENDPOINTS):

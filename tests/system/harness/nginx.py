@@ -12,6 +12,7 @@ error_log stderr;
 events {{ worker_connections 16000; multi_accept on; }}
 http {{
     access_log off;
+    {shared}
     keepalive_requests 1000000000;
     keepalive_timeout 300s;
     default_type application/json;
@@ -21,13 +22,13 @@ http {{
 """
 
 
-def nginx(lab, directives, identity=None):
-    """Returns the process, with a `port`. `directives` are those of its one server; an identity turns TLS on."""
+def nginx(lab, directives, identity=None, shared=""):
+    """Returns the process, with a `port`. `directives` go in its `server` block, and `shared` in `http`."""
     port = free_port()
     folder = lab.directory / f"nginx-on-{port}"
     folder.mkdir()
     tls = f"ssl; ssl_certificate {identity.cert}; ssl_certificate_key {identity.key}" if identity else ""
-    (folder / "nginx.conf").write_text(_CONFIG.format(port=port, tls=tls, directives=directives))
+    (folder / "nginx.conf").write_text(_CONFIG.format(port=port, tls=tls, directives=directives, shared=shared))
     server = lab.spawn(shutil.which("nginx") or "/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf")
     server.port = port
     wait_for(lambda: is_listening(port) or not server.running)

@@ -1,6 +1,7 @@
 """A TCP proxy that breaks the link to a server on request."""
 import asyncio
 import contextlib
+import math
 
 from .loop import on_loop
 
@@ -25,13 +26,23 @@ class Proxy:
         self.replies_dropped = 0
         self._links = set()
         self._silent = self._refusing = False
-        self._marker = None
+        self.bytes_sent = 0  # To the server.
+        self.byte_limit = math.inf  # What comes after this many is lost.
+        self.delaying = False
+        self._marker = self._reply_marker = self._delay_marker = None
         self._listen()
         self.url = f"redis://127.0.0.1:{self.port}"
 
-    def drop_next_reply(self, to=b""):
-        """The next command whose bytes hold `to` reaches the server; its connection is cut in place of the reply."""
-        self._marker = to.encode() if isinstance(to, str) else to
+    def drop_next_reply(self, to=b"", holding=None):
+        """Cuts a connection in place of a reply: that to the next command with `to` in it, or the next `holding`."""
+        if holding:
+            self._reply_marker = holding.encode()
+        else:
+            self._marker = to.encode() if isinstance(to, str) else to
+
+    def delay_next_command(self, to):
+        """The next command whose bytes hold `to`, and all behind it on its connection, wait for heal()."""
+        self._delay_marker = to.encode()
 
     @on_loop
     def go_silent(self, new_connections_too=False):
@@ -47,12 +58,13 @@ class Proxy:
             link.cut()
 
     def heal(self):
-        """New connections work again."""
-        self._silent = self._refusing = False
+        """New connections work again, and a delayed command goes on."""
+        self._silent = self._refusing = self.delaying = False
 
     @on_loop
     def close(self):
         self._server.close()
+        self.delaying = False
         self.cut(new_connections_too=True)
 
     @on_loop
@@ -74,12 +86,19 @@ class Proxy:
         link.cut()
         self._links.discard(link)
 
-    def _pass_command(self, link, data):
+    async def _pass_command(self, link, data):
+        if self._delay_marker is not None and self._delay_marker in data:
+            self._delay_marker, self.delaying = None, True
+            while self.delaying:
+                await asyncio.sleep(0.01)
         if self._marker is not None and self._marker in data:
             self._marker, link.doomed = None, True
-        return True
+        self.bytes_sent += len(data)
+        return self.bytes_sent <= self.byte_limit
 
-    def _pass_reply(self, link, _data):
+    async def _pass_reply(self, link, data):
+        if self._reply_marker is not None and self._reply_marker in data:
+            self._reply_marker, link.doomed = None, True
         if link.doomed:
             self.replies_dropped += 1
             link.cut()
@@ -89,7 +108,7 @@ class Proxy:
     async def _pump(link, reader, writer, passes):
         with contextlib.suppress(OSError):
             while data := await reader.read(1 << 18):
-                if not link.silent and passes(link, data):
+                if not link.silent and await passes(link, data):
                     writer.write(data)
                     await writer.drain()
         if not link.silent:

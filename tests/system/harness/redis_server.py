@@ -37,9 +37,9 @@ class RedisServer:
     def start(self, *options, wait=True):
         self.process = Process([*self._command, *options], self.directory / f"{self.directory.name}.log")
         if wait:
-            wait_for(self._answers, "Redis answers")
+            wait_for(self.answers, "Redis answers")
 
-    def _answers(self):
+    def answers(self):
         assert self.process.running, f"Redis did not start:\n{self.process.tail()}"
         try:
             return self.client.ping()
