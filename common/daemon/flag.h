@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+
+#include "common/base/error.h"
 
 enum { MAX_FLAG_REPEATS = 64 };
 
@@ -29,3 +32,8 @@ struct flag {
     int64_t *duration_ms;       /* Seconds, or text such as "250ms". */
     int64_t min, max;
 };
+
+/* Checks `value`, which is NULL for a switch on the command line, and stores it in the flag's target. */
+bool flag_assign(const struct flag *flag, const char *value, struct error *err);
+/* Prints a table as --help shows it. */
+void flags_print(const struct flag *flags, FILE *out);

@@ -31,6 +31,7 @@ struct options {
     bool redis_named; /* By --redis or MUSTER_REDIS, rather than by default. */
     char **operands;  /* Into argv. */
     int operand_count;
+    struct buffer exported; /* For options_export: "NAME=value" and a NUL, for each common flag. */
 };
 
 /* Removes the first operand from the arguments and returns it, if only common flags precede it. Otherwise NULL.

@@ -27,3 +27,7 @@ int address_shard_of_endpoint(const struct store_address *address, struct span n
 void address_make_id(const struct store_address *address, struct buffer *id);
 /* Refuses a well-formed id that would reach into Muster's own keys, or that does not belong to `shard`. */
 bool address_check_id(const struct store_address *address, int shard, struct span id, struct error *err);
+/* Refuses a namespace or a key prefix that would make bad keys. */
+bool address_check(const struct store_address *address, struct error *err);
+/* The Cluster slot of all the shard's keys, or NO_SLOT without --shards. */
+int address_slot(const struct store_address *address, int shard);

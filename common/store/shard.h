@@ -1,12 +1,15 @@
 /* shard.h: one connection to one shard, which follows that shard's primary and reconnects by itself.
  *
  * A shard belongs to the thread that runs its loop. It is "up" once it has connected and found the server and the
- * data usable. A command is never sent twice, unless Redis said that it did not run. */
+ * data usable. A command is never sent twice, unless Redis said that it did not run. A command
+ * fails with ERROR_UNREACHABLE only when the shard is down, so `on_up` is the moment to try again. */
 #pragma once
 
 #include <uv.h>
 
 #include "common/redis/command.h"
+#include "common/redis/facts.h"
+#include "common/redis/node.h"
 #include "common/redis/reply.h"
 #include "common/store/address.h"
 #include "common/store/script.h"
@@ -18,7 +21,6 @@ struct shard_events {
     void (*on_up)(void *ctx, struct shard *shard);
     /* After each lost connection and each failed attempt, once the pending callbacks have run. */
     void (*on_down)(void *ctx, struct shard *shard, const struct error *cause);
-    void (*on_message)(void *ctx, struct span channel, struct span payload);
     void *ctx;
 };
 
@@ -34,6 +36,9 @@ void shard_close(struct shard *shard);
 bool shard_is_up(const struct shard *shard);
 int shard_index(const struct shard *shard);
 const struct store_address *shard_address(const struct shard *shard);
+/* The node of the latest connection, and what it said about itself. */
+const struct redis_node *shard_node(const struct shard *shard);
+const struct redis_facts *shard_facts(const struct shard *shard);
 
 /* The rest is for the store's own files: nothing above the store knows a key or a command. */
 
@@ -56,3 +61,11 @@ void shard_send(struct shard *shard, struct redis_command *command, shard_reply_
 redisReply *shard_call(struct shard *shard, struct redis_command *command, struct error *err);
 /* Runs the shard's loop until it is up, or one attempt has failed. Only for a shard of a blocking store. */
 bool shard_connect(struct shard *shard, struct error *err);
+/* Connects, and records this format and this --shards as the fleet's. A daemon's shard does so by itself; a blocking
+ * one only looks, so call this before it adds a task. */
+bool shard_adopt(struct shard *shard, struct error *err);
+
+/* For store.c. Shards close together in steps, since the callbacks of one may send to another: see link_stop. */
+struct shard *shard_open_blocking(uv_loop_t *loop, const struct store_address *address, int index);
+void shard_stop(struct shard *shard);
+bool shard_drain(struct shard *shard);

@@ -1,0 +1,19 @@
+/* search.h: one attempt to get a logged-in connection to the right primary. It goes through the known nodes until one
+ * answers, and on a Cluster follows that one's word to the owner of the slot. Loop thread only. */
+#pragma once
+
+#include "common/redis/connection.h"
+#include "common/redis/facts.h"
+
+struct search;
+
+/* Runs once, never inside search_start, and after the search has been freed. Without `failure`, the callee owns the
+ * connection and must hand it over to its own events. */
+typedef void search_done_fn(void *ctx, struct connection *connection, const struct redis_facts *facts,
+                            const struct error *failure);
+
+/* `only`, if not NULL, is the one node to try. With NO_SLOT, a Cluster is ERROR_INCOMPATIBLE. */
+struct search *search_start(const struct redis_client *client, const struct redis_node *only, int slot,
+                            search_done_fn *done, void *ctx);
+/* Only before `done`, which then never runs. Accepts NULL. */
+void search_cancel(struct search *search);
