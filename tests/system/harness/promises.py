@@ -45,4 +45,4 @@ def footprint(fleet):
     """The size of every key that will not expire by itself, but for the two capped logs."""
     keys = [key for key in fleet.raw.keys() if not key.endswith((b":events", b":rejected"))]
     kinds = {key: fleet.redis.type(key) for key in keys if fleet.redis.pttl(key) == -1}
-    return {key: fleet.redis.execute_command(_SIZE_COMMANDS[kind], key) for key, kind in kinds.items() if kind != "none"}
+    return {key: fleet.redis.execute_command(_SIZE_COMMANDS.get(kind, "EXISTS"), key) for key, kind in kinds.items()}
