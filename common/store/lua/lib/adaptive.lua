@@ -16,7 +16,8 @@ local CLIMBS_TO_DOUBLE = 4
 local QUEUEING_SHARE = 0.75 -- Latency must grow by this much of the step, on a log scale.
 local RESOLUTION = 3.2 -- A step is this many standard errors.
 local FEWEST_SAMPLES, MOST_SAMPLES = 8, 500
-local REST_MEASUREMENTS = 10
+local MEASURED_ROUNDS = 2 -- A round is `limit` requests. One alone is skewed by where it cuts a wave of them.
+local REST_MEASUREMENTS = 6
 local BUSY_SHARE = 0.7 -- With fewer permits in use, latency says nothing about the limit.
 local TOLERANCE, TOLERANCE_PER_SUCCESS = 2, 0.05 -- Refusals this rare are not about load.
 
@@ -50,7 +51,7 @@ end
 
 -- The mean latency and the variance of its logarithm, once there are enough samples to see a step through the noise.
 local function measure(state)
-    if state.count < math.max(FEWEST_SAMPLES, state.limit) or state.sum <= 0 then return end
+    if state.count < math.max(FEWEST_SAMPLES, MEASURED_ROUNDS * state.limit) or state.sum <= 0 then return end
     local mean = state.sum / state.count
     local variance = math.max(0, state.squares / state.count / mean ^ 2 - 1) / state.count
     local step = math.log(step_from(state, UP) / state.limit)
@@ -89,7 +90,7 @@ local function take_refusals(state, range, report, in_use)
     state.tolerance = state.tolerance - tolerated
     if report.overloads == tolerated then return end
     local limit = clamp(in_use - (report.overloads - tolerated), range.min, state.limit)
-    rest(state, limit, REST_MEASUREMENTS * limit, UP)
+    rest(state, limit, REST_MEASUREMENTS * MEASURED_ROUNDS * limit, UP)
 end
 
 -- Takes in one worker's report. `in_use` counts the fleet's permits just before these requests ended.
