@@ -1,0 +1,11 @@
+/* signature.h: base64, and signatures by the Standard Webhooks convention. No I/O. */
+#pragma once
+
+#include "common/model/failure.h"
+
+void base64_append(struct buffer *out, struct span bytes);
+
+/* Appends the value of `webhook-signature`. A secret that starts with "whsec_" is base64; any other is the key itself.
+ * A failure is `bad_request`. */
+bool signature_append(struct buffer *out, struct span secret, struct span id, int64_t timestamp_s, struct span body,
+                      struct failure *failure);
