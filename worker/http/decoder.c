@@ -73,7 +73,7 @@ static enum decoder_stage inflate(struct decoder *decoder) {
     }
     stop_inflating(decoder);
     if (inflated == INFLATED_ALL) return stage_after_inflating(decoder);
-    buffer_free(&decoder->body); /* It could end in half a secret. */
+    buffer_free(&decoder->body);
     failure_set(decoder->failure, FAILURE_BAD_ANSWER, "the answer's %s stream is %s", decoder->head->content_encoding,
                 inflated == INFLATED_CUT ? "cut short" : "corrupt, or not compressed as its Content-Encoding says");
     return DECODER_FAILED;

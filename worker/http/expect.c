@@ -8,7 +8,7 @@ static bool values_equal(struct span a, struct span b);
 
 static bool numbers_equal(struct span a, struct span b) {
     struct decimal x, y;
-    if (!decimal_parse(a, &x) || !decimal_parse(b, &y) || decimal_length(&x) != decimal_length(&y)) return false;
+    if (!decimal_read(a, &x) || !decimal_read(b, &y) || decimal_length(&x) != decimal_length(&y)) return false;
     for (size_t i = 0; i < decimal_length(&x); i++)
         if (decimal_digit(&x, (int64_t)i) != decimal_digit(&y, (int64_t)i)) return false;
     return decimal_length(&x) == 0 || (x.negative == y.negative && x.magnitude == y.magnitude);

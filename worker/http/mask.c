@@ -6,6 +6,9 @@
 #include "common/base/alloc.h"
 #include "common/base/utf8.h"
 
+/* Fewer bytes of a secret give nothing away, and ordinary text often ends in them. */
+enum { TELLING_BYTES = 4 };
+
 /* Encoders differ in which characters they escape, so each character is matched by itself. */
 enum escaping { ESCAPING_NONE, ESCAPING_URL, ESCAPING_JSON, ESCAPING_HTML, ESCAPING_COUNT };
 
@@ -66,7 +69,7 @@ static size_t match_character(struct span text, struct span character, enum esca
     return span_starts_with(character, span_head(text, character.length)) ? character.length : 0;
 }
 
-static size_t match_secret(struct span text, bool is_cut, struct span secret, enum escaping escaping) {
+static size_t match_secret(struct span text, struct span secret, enum escaping escaping) {
     size_t matched = 0;
     while (secret.length && matched < text.length) {
         size_t character_length = utf8_character_length(secret);
@@ -77,26 +80,26 @@ static size_t match_secret(struct span text, bool is_cut, struct span secret, en
         secret = span_skip(secret, character.length);
     }
     bool is_whole = secret.length == 0 && matched <= text.length;
-    return is_whole || is_cut ? matched : 0;
+    return is_whole || matched >= TELLING_BYTES ? matched : 0;
 }
 
-static size_t match_any(struct span text, bool is_cut, const struct span *secrets, size_t secret_count) {
+static size_t match_any(struct span text, const struct span *secrets, size_t secret_count) {
     bool may_be_escape = strchr("%+\\&", text.data[0]) != NULL;
     size_t longest = 0;
     for (size_t i = 0; i < secret_count; i++) {
         if (!secrets[i].length || (secrets[i].data[0] != text.data[0] && !may_be_escape)) continue;
         for (enum escaping escaping = ESCAPING_NONE; escaping < ESCAPING_COUNT; escaping++) {
-            size_t length = match_secret(text, is_cut, secrets[i], escaping);
+            size_t length = match_secret(text, secrets[i], escaping);
             if (length > longest) longest = length;
         }
     }
     return longest;
 }
 
-void mask_secrets(struct buffer *out, struct span text, bool is_cut, const struct span *secrets, size_t secret_count) {
+void mask_secrets(struct buffer *out, struct span text, const struct span *secrets, size_t secret_count) {
     size_t masked_until = 0; /* Matching goes on inside a masked stretch, since secrets can overlap. */
     for (size_t i = 0; i < text.length; i++) {
-        size_t length = match_any(span_skip(text, i), is_cut, secrets, secret_count);
+        size_t length = match_any(span_skip(text, i), secrets, secret_count);
         if (i >= masked_until) buffer_append(out, length ? SPAN(MASK) : (struct span){text.data + i, 1});
         if (i + length > masked_until) masked_until = i + length;
     }

@@ -6,5 +6,5 @@
 #define MASK "***"
 
 /* Appends `text`, with MASK for every stretch that spells one of `secrets`: as it is, or with any of its characters
- * escaped for a URL, for JSON or for HTML. If `is_cut`, the start of a secret at the very end is masked too. */
-void mask_secrets(struct buffer *out, struct span text, bool is_cut, const struct span *secrets, size_t secret_count);
+ * escaped for a URL, for JSON or for HTML. The text may have been cut, so the start of a secret at its end counts. */
+void mask_secrets(struct buffer *out, struct span text, const struct span *secrets, size_t secret_count);

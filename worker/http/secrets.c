@@ -66,17 +66,15 @@ static struct span *list_hidden(const struct secrets *secrets, struct span crede
 }
 
 void secrets_redact(const struct secrets *secrets, struct span credentials, struct span body, struct failure *failure) {
-    enum { LONGEST_CHARACTER_BYTES = 4 };
     size_t count = 0;
     struct span *hidden = list_hidden(secrets, credentials, &count);
     struct buffer masked = {0};
 
-    struct span message = span_of(failure->message);
-    mask_secrets(&masked, message, message.length + LONGEST_CHARACTER_BYTES >= sizeof failure->message, hidden, count);
+    mask_secrets(&masked, span_of(failure->message), hidden, count);
     utf8_copy_clean(failure->message, sizeof failure->message, buffer_span(&masked));
 
     buffer_truncate(&masked, 0);
-    mask_secrets(&masked, span_head(body, REDACTED_BODY_BYTES), body.length >= REDACTED_BODY_BYTES, hidden, count);
+    mask_secrets(&masked, span_head(body, REDACTED_BODY_BYTES), hidden, count);
     utf8_copy_clean(failure->body, sizeof failure->body, buffer_span(&masked));
 
     buffer_free(&masked);
