@@ -165,7 +165,7 @@ static enum decoder_stage check(struct decoder *decoder) {
     struct span value;
     struct error err;
     if (!json_check(decoder->answer, &value, &err)) return refuse_as_not_json(decoder, &err);
-    if (!expect_check(step_of(decoder), value, decoder->failure)) return DECODER_FAILED;
+    if (!expect_is_met(step_of(decoder), value, decoder->failure)) return DECODER_FAILED;
     return decoder->pager.spec ? accept_page(decoder, value) : digest(decoder, value);
 }
 

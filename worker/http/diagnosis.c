@@ -9,6 +9,8 @@ static long number_of(CURL *easy, CURLINFO info) {
     return number;
 }
 
+static bool was_sent(CURL *easy) { return number_of(easy, CURLINFO_REQUEST_SIZE) > 0; }
+
 /* Faults of this worker's files or of the config, which say nothing about the endpoint. */
 static bool diagnose_own_fault(const struct endpoint *endpoint, CURLcode code, const char *detail,
                                struct failure *failure) {
@@ -69,24 +71,23 @@ static void diagnose_connection(const struct endpoint *endpoint, CURL *easy, CUR
 enum health diagnose_transfer(const struct endpoint *endpoint, CURL *easy, CURLcode code, const char *detail,
                               struct failure *failure) {
     if (!*detail) detail = curl_easy_strerror(code);
-    bool was_sent = number_of(easy, CURLINFO_REQUEST_SIZE) > 0;
-    if (!was_sent && diagnose_own_fault(endpoint, code, detail, failure)) return HEALTH_UNKNOWN;
+    if (!was_sent(easy) && diagnose_own_fault(endpoint, code, detail, failure)) return HEALTH_UNKNOWN;
     diagnose_connection(endpoint, easy, code, detail, failure);
-    return HEALTH_FAILING;
+    return was_sent(easy) ? HEALTH_FAILING : HEALTH_UNREACHABLE;
 }
 
 enum health diagnose_timeout(const struct endpoint *endpoint, CURL *easy, size_t received_bytes,
                              struct failure *failure) {
     const char *origin = endpoint->url.origin;
     struct unit_text timeout = duration_format(endpoint->timeout_ms);
-    if (number_of(easy, CURLINFO_REQUEST_SIZE) == 0)
+    if (!was_sent(easy))
         failure_set(failure, FAILURE_TIMEOUT, "still connecting to %s at the \"timeout\" of %s", origin, timeout.text);
     else if (received_bytes == 0)
         failure_set(failure, FAILURE_TIMEOUT, "no answer from %s within the \"timeout\" of %s", origin, timeout.text);
     else
         failure_set(failure, FAILURE_TIMEOUT, "%s had sent only %s of its answer at the \"timeout\" of %s", origin,
                     size_format((int64_t)received_bytes).text, timeout.text);
-    return HEALTH_STRAINED;
+    return was_sent(easy) ? HEALTH_STRAINED : HEALTH_UNREACHABLE;
 }
 
 static const struct {

@@ -62,7 +62,7 @@ static bool values_equal(struct span a, struct span b) {
     }
 }
 
-bool expect_check(const struct step *step, struct span answer, struct failure *failure) {
+bool expect_is_met(const struct step *step, struct span answer, struct failure *failure) {
     for (size_t i = 0; i < step->expect_count; i++) {
         const struct expectation *expected = &step->expect[i];
         struct span found = json_path_find(&expected->path, answer);

@@ -6,7 +6,7 @@ static bool meets(const char *expected, const char *answer, struct failure *fail
     struct expectation expectation = {.value = span_of(expected)};
     struct error err;
     assert_true(json_path_parse(SPAN("a"), &expectation.path, &err));
-    bool is_met = expect_check(&(struct step){.expect = &expectation, .expect_count = 1}, span_of(answer), failure);
+    bool is_met = expect_is_met(&(struct step){.expect = &expectation, .expect_count = 1}, span_of(answer), failure);
     json_path_free(&expectation.path);
     return is_met;
 }
