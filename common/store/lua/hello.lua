@@ -58,13 +58,13 @@ local function inspect_other_layouts()
 end
 
 -- While a slot is being moved, reading a key that is not there fails. That keeps the shard down until the move is over.
-if reach == "slot" then redis.call("EXISTS", own .. ":v1:absent") end
+if reach == "slot" then redis.call("EXISTS", own .. ":v1:nothing") end
 
 local objection, recorded = inspect(own)
 objection = objection or reach == "server" and inspect_other_layouts()
 if objection then return redis.error_reply("INCOMPATIBLE " .. objection) end
 if recorded == shards or intent ~= "adopt" then return recorded or -1 end
 
-redis.call("DEL", own .. ":v1:absent") -- A first write that frees memory lets the script run on a full Redis.
+redis.call("DEL", own .. ":v1:nothing") -- A first write that frees memory lets the script run on a full Redis.
 redis.call("HSET", KEYS[1], "format", FORMAT, "shards", shards)
 return shards
