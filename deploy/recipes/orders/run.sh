@@ -1,0 +1,18 @@
+#!/bin/bash
+# Lists a day's orders from a paged API, then fetches each one's details.
+set -euo pipefail
+cd "$(dirname "$0")/../../.."
+source deploy/demo/stage.sh
+export MUSTER_SECRET_SHOP=demo-shop-token
+stage_open deploy/recipes/orders/muster.json "$@"
+
+say "List the orders, three to a page, and fetch each one."
+show muster submit --wait <<<'{"id":"orders","type":"orders","query":{"day":"2026-01-05"}}'
+
+say "Subtask 0 is the list. Each of its rows became another."
+show muster status orders
+
+say "The details, in the order of the list."
+show muster result orders --format table
+
+stage_end
