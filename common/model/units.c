@@ -27,8 +27,17 @@ static const struct unit TIME_UNITS[] = {
 };
 
 static const struct unit SIZE_UNITS[] = {
-    {"b byte bytes", 1},  {"kb", 1e3},          {"mb", 1e6},          {"gb", 1e9},          {"tb", 1e12},
-    {"k ki kib", 0x1p10}, {"m mi mib", 0x1p20}, {"g gi gib", 0x1p30}, {"t ti tib", 0x1p40}, {NULL, 0},
+    {"b byte bytes", 1},
+    {"kb", 1e3},
+    {"mb", 1e6},
+    {"gb", 1e9},
+    {"tb", 1e12},
+    {"k ki kib", 0x1p10},
+    {"m mi mib", 0x1p20},
+    {"g gi gib", 0x1p30},
+    {"t ti tib", 0x1p40},
+    {"p pi pib", 0x1p50},
+    {NULL, 0},
 };
 
 /* Word processors put a no-break space between a number and its unit. */
@@ -124,7 +133,7 @@ bool size_parse(struct span text, int64_t *bytes, struct error *err) {
     double count, worth = 1;
     if (!take_number(&rest, &count) || (rest.length && !take_unit(&rest, SIZE_UNITS, &worth)) || rest.length)
         return refuse(err, text, "is not a size; write bytes, or text like \"512KiB\", \"64MiB\" or \"1GB\"");
-    if (count * worth > (double)SIZE_MAX_BYTES) return refuse(err, text, "is too large; the most is 1024 TiB");
+    if (count * worth > (double)SIZE_MAX_BYTES) return refuse(err, text, "is too large; the most is 1PiB");
     *bytes = llround(count * worth);
     return true;
 }
