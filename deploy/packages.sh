@@ -19,6 +19,7 @@ LINT_PACKAGES=(
     git:git clang-format:clang-format clang-tidy:clang-tidy lua-check:luacheck shellcheck:shellcheck flake8:flake8
     mypy:mypy libcmocka-dev ninja-build:ninja
 )
+DEB_PACKAGES=(dpkg-dev:dpkg-shlibdeps file:file)
 BENCH_PACKAGES=(nginx:nginx nodejs:node npm:npm openssl:openssl python3-redis)
 
 # Debian starts these as system services on installation. Muster's scripts run private copies instead.

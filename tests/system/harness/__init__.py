@@ -1,5 +1,6 @@
 """Real Redis servers, real daemons and scripted endpoints, for the system tests, the chaos run and the benchmark."""
 from .certificates import Certificates
+from .cluster import Cluster
 from .endpoints import Endpoint, Endpoints, Reply, Request, echo
 from .fleet import Fleet, new_id
 from .lab import Lab
@@ -11,6 +12,7 @@ from .redis_server import RedisServer
 from .wait import PATIENCE_S, stays, wait_for
 
 __all__ = [
+    "Cluster",
     "Certificates", "Endpoint", "Endpoints", "Fleet", "Lab", "PATIENCE_S", "Process", "Proxy", "ROOT", "RedisServer",
     "Reply", "Request", "echo", "free_port", "is_listening", "new_id", "nginx", "program", "stays", "wait_for",
 ]
