@@ -1,0 +1,25 @@
+/* muster: the command that people and scripts use to run, feed and inspect a fleet. */
+#include <stddef.h>
+
+#include "cli/commands.h"
+#include "cli/shared/menu.h"
+
+static const struct menu_entry COMMANDS[] = {
+    {0},
+};
+
+static const struct menu MUSTER = {
+    .name = "muster",
+    .summary = "Sends one query to many HTTP endpoints, and gathers their answers in Redis.",
+    .entries = COMMANDS,
+    .epilogue = "A first run:\n"
+                "  muster up --config muster.json\n"
+                "  muster submit --id first --query '{\"from\":\"2026-01-01\"}' --wait     (in another terminal)\n"
+                "  muster result first\n"
+                "\n"
+                "Exit status:\n"
+                "  0  done, or the task is `end`       2  bad usage or refused input\n"
+                "  1  the task is `error`, or unknown  3  Redis is unreachable or not trusted\n",
+};
+
+int main(int argc, char **argv) { return menu_run(&MUSTER, argc, argv); }
