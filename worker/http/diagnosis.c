@@ -57,6 +57,9 @@ static void diagnose_connection(const struct endpoint *endpoint, CURL *easy, CUR
         failure_set(failure, FAILURE_CONNECT,
                     "the TLS handshake with %s failed (does it speak plain http, or want a client certificate?): %s",
                     origin, detail);
+    else if (code == CURLE_HTTP2 || code == CURLE_HTTP2_STREAM)
+        failure_set(failure, FAILURE_CONNECT,
+                    "HTTP/2 with %s failed (if this recurs, set \"http_version\": \"1.1\"): %s", origin, detail);
     else if (code == CURLE_GOT_NOTHING)
         failure_set(failure, FAILURE_CONNECT, "%s closed the connection without answering", origin);
     else if (code == CURLE_PARTIAL_FILE)

@@ -65,7 +65,8 @@ static void set_version(struct handle *handle, const struct endpoint *endpoint, 
     else if (endpoint->http_version == HTTP_VERSION_AUTO && endpoint->url.is_https && !avoid_multiplexing)
         version = CURL_HTTP_VERSION_2TLS;
     long may_multiplex = version != CURL_HTTP_VERSION_1_1;
-    long stands_alone = may_multiplex && avoid_multiplexing;
+    bool breaks_on_reuse = version == CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE && LIBCURL_VERSION_MAJOR < 8;
+    long stands_alone = breaks_on_reuse || (may_multiplex && avoid_multiplexing);
     curl_easy_setopt(handle->easy, CURLOPT_HTTP_VERSION, version);
     curl_easy_setopt(handle->easy, CURLOPT_PIPEWAIT, may_multiplex); /* Share the connection that is being opened. */
     curl_easy_setopt(handle->easy, CURLOPT_FRESH_CONNECT, stands_alone);
