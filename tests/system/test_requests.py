@@ -87,7 +87,8 @@ def test_a_body_template_keeps_types_and_escapes_text(fleet, api):
     assert api.requests[0].json == {"n": [19.99], "note": 'for say "{{secret.KEY}}"', "of": task}
 
 
-@pytest.mark.parametrize("type_name, query", [("lookup", {}), ("lookup", {"name": ".."}), ("headed", {"team": "a\r\nb"})])
+@pytest.mark.parametrize("type_name, query",
+                         [("lookup", {}), ("lookup", {"name": ".."}), ("headed", {"team": "a\r\nb"})])
 def test_a_request_that_cannot_be_built_is_never_sent(fleet, api, type_name, query):
     task = fleet.run(endpoints=["retried"], type=type_name, query=query, expect="error")
     assert fleet.errors(task) == {0: "bad_request"}
@@ -111,7 +112,8 @@ def test_a_redirect_is_not_followed(fleet, api):
 def test_every_attempt_continues_the_trace_under_one_idempotency_key(fleet, api):
     api.script(Reply(status=502), Reply({}))
     fleet.run(endpoints=["retried"], traceparent=f"00-{TRACE_ID}-00f067aa0ba902b7-01")
-    spans = [re.fullmatch(f"00-{TRACE_ID}-([0-9a-f]{{16}})-01", each.headers["traceparent"])[1] for each in api.requests]
+    pattern = f"00-{TRACE_ID}-([0-9a-f]{{16}})-01"
+    spans = [re.fullmatch(pattern, each.headers["traceparent"])[1] for each in api.requests]
     assert len({*spans, "00f067aa0ba902b7"}) == 3
     assert len({each.key for each in api.requests}) == 1
 

@@ -22,12 +22,13 @@ http {{
 """
 
 
-def nginx(lab, directives, identity=None, shared=""):
+def nginx(lab, directives, identity=None, shared="", http2=False):
     """Returns the process, with a `port`. `directives` go in its `server` block, and `shared` in `http`."""
     port = free_port()
     folder = lab.directory / f"nginx-on-{port}"
     folder.mkdir()
     tls = f"ssl; ssl_certificate {identity.cert}; ssl_certificate_key {identity.key}" if identity else ""
+    tls = f"http2 {tls}" if http2 else tls
     (folder / "nginx.conf").write_text(_CONFIG.format(port=port, tls=tls, directives=directives, shared=shared))
     server = lab.spawn(shutil.which("nginx") or "/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf")
     server.port = port
