@@ -24,7 +24,8 @@ for name in "${names[@]}"; do
     mkdir -p "$corpus"
     number=0
     while IFS= read -r seed; do
-        printf '%s' "$seed" >"$corpus/seed-$((++number))"
+        number=$((number + 1))
+        printf '%s' "$seed" >"$corpus/seed-$number"
     done <"tests/fuzz/seeds/$name.txt"
 
     log=$build/$name.log
