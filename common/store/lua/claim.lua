@@ -45,8 +45,9 @@ local function describe(ref, owner)
     end
     bytes = bytes + (query and #query or 0)
     local now, at = clock.now(), #by_ref
-    by_ref[at + 1], by_ref[at + 2], by_ref[at + 3], by_ref[at + 4] = ref, owner.plain, owner.round, now - owner.started
-    by_ref[at + 5], by_ref[at + 6], by_ref[at + 7], by_ref[at + 8] = owner.due - now, owner.traceparent or "", plan, query
+    by_ref[at + 1], by_ref[at + 2], by_ref[at + 3] = ref, owner.plain, owner.round
+    by_ref[at + 4], by_ref[at + 5] = now - owner.started, owner.due - now
+    by_ref[at + 6], by_ref[at + 7], by_ref[at + 8] = owner.traceparent or "", plan, query
     described[ref] = true
 end
 

@@ -1,12 +1,12 @@
--- config_apply: makes a config the current one. Safe to repeat, but for the condition "rollback".
+-- config_apply: makes a config the current one. Safe to repeat, but for the condition "always".
 -- Args:  a condition, its value, and then the config: digest, text, a note on where it came from, "<endpoint>\n<pool>"
 --        for each endpoint and "<pool>\n<queue> <on_full>" for each pool (both as lines), listeners by event (JSON),
 --        the length of the event stream. The conditions:
 --          changed   unless it is the current one
 --          unseen    unless Redis has had it before, and holds a config
 --          absent    only if Redis holds no config
---          replace   unless it is the current one, and only if the current one's digest is the value
---          rollback  always
+--          based     unless it is the current one, and only if the current one's digest is the value
+--          always    even if it is the current one
 --          mirror    as a copy of another shard's version, whose number is the value
 -- Reply: "applied", "unchanged" or "conflict"; then the current version
 local backlog = require("backlog")
@@ -25,13 +25,14 @@ local current = redis.call("HMGET", keys.config, "digest", "version")
 local current_digest, version = current[1], tonumber(current[2]) or 0
 
 local function is_needless()
-    if condition == "rollback" then
+    if condition == "always" then
         return false
     elseif condition == "mirror" then
         return current_digest == digest and version == tonumber(value)
+    elseif current_digest and condition == "unseen" and redis.call("ZSCORE", keys.seen, digest) then
+        return true
     end
-    return current_digest == digest
-        or current_digest and (condition == "absent" or condition == "unseen" and redis.call("ZSCORE", keys.seen, digest))
+    return current_digest == digest or (current_digest and condition == "absent")
 end
 
 local function replace_endpoints()
@@ -63,13 +64,14 @@ end
 
 if is_needless() then
     return { "unchanged", version }
-elseif condition == "replace" and (current_digest or "") ~= value then
+elseif condition == "based" and (current_digest or "") ~= value then
     return { "conflict", version }
 end
 
 memory.proceed_when_full()
 local newest = redis.call("LINDEX", keys.versions, "0") -- It may have outlived an evicted config.
-version = condition == "mirror" and tonumber(value) or math.max(version, newest and cjson.decode(newest).version or 0) + 1
+local following = math.max(version, newest and cjson.decode(newest).version or 0) + 1
+version = condition == "mirror" and tonumber(value) or following
 redis.call("HSET", keys.config, "version", version, "digest", digest, "text", config_text,
     "listeners", listeners, "events_max", events_max)
 replace_endpoints()

@@ -1,7 +1,7 @@
 -- resume: starts a worker's lease under a new epoch, and makes Redis and the worker agree on its claims, since a
 -- reply may have been lost. Claims that the worker lacks go back to their queues. Safe to repeat.
 -- Args:  worker, epoch, its load as JSON, the claims that it holds (lines)
--- Reply: "superseded" if a later epoch got here first; or "resumed" and the claims that it must give up (lines)
+-- Reply: "superseded" if a later epoch got here first; or "resumed" and a digit for each claim: 1 if it stands
 local batch = require("batch")
 local claims = require("claims")
 local events = require("events")
@@ -24,21 +24,19 @@ if not earlier_epoch then
     events.emit("worker.joined", nil, { "worker", worker })
 end
 
-local unconfirmed, revoked, void = {}, {}, {}
-for _, claim in ipairs(held) do
-    unconfirmed[claim] = true
+local position_of, stands, revoked = {}, {}, {}
+for position, claim in ipairs(held) do
+    position_of[claim], stands[position] = position, "0"
 end
 local stored = redis.call("HGETALL", keys.claims .. worker)
 for i = 1, #stored, 2 do
-    if unconfirmed[stored[i]] and failing.is_wanted(string.match(stored[i], "%S+")) then
-        unconfirmed[stored[i]] = nil
+    local position = position_of[stored[i]]
+    if position and failing.is_wanted(string.match(stored[i], "%S+")) then
+        stands[position] = "1"
     else
         revoked[#revoked + 1] = stored[i]
         revoked[#revoked + 1] = stored[i + 1]
     end
 end
 claims.revoke(worker, revoked, false)
-for claim in pairs(unconfirmed) do
-    void[#void + 1] = claim
-end
-return batch.commit({ "resumed", table.concat(void, "\n") })
+return batch.commit({ "resumed", table.concat(stands) })

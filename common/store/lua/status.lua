@@ -1,7 +1,7 @@
 -- status: describes a task and a page of its subtasks. Writes nothing.
 -- Args:  id, the first index, the most subtasks to give, "1" to give only those that failed
--- Reply: nil for no such task; or state, type, round, total, done, ok, failed, started, ended (or 0), now, code, reason,
---        the index to go on from, then for each subtask: index, endpoint, step, mark, 1 if it is claimed, its error
+-- Reply: nil for no such task; or state, type, round, total, done, ok, failed, started, ended (or 0), now, code,
+--        reason, the index to go on from, then for each subtask: index, endpoint, step, mark, 1 if claimed, its error
 local batch = require("batch")
 local clock = require("clock")
 local keys = require("keys")

@@ -1,12 +1,12 @@
 -- take: gives the batch of submissions to check next, moving one from the public list if there is none.
 -- A batch stays until `admit` presents its token, so any dispatcher can finish what another began. Safe to repeat.
--- Args:  a fresh token, the most bytes that a task may have
+-- Args:  a fresh token, the most tasks in a batch, the most bytes in a task, how much of a longer one to give
 -- Reply: "no_config"; or "taken", the batch's token, then for each submission, oldest first: its length, its text
 --        (only the start, if it is too long)
 local keys = require("keys")
 
-local fresh_token, max_task_bytes = ARGV[2], tonumber(ARGV[3])
-local MAX_TASKS, ENOUGH_BYTES, START_BYTES = 32, 256 * 1024, 4096
+local fresh_token, max_tasks, max_task_bytes, head_bytes = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), ARGV[5]
+local ENOUGH_BYTES = 256 * 1024
 
 if redis.call("EXISTS", keys.config) == 0 then
     return { "no_config" }
@@ -16,7 +16,7 @@ local texts = redis.call("LRANGE", keys.intake, "0", "-1")
 local token = texts[1] and redis.call("HGET", keys.intake_state, "token")
 if not texts[1] then
     local bytes = 0
-    for i = 1, math.min(redis.call("LLEN", keys.submit), MAX_TASKS) do
+    for i = 1, math.min(redis.call("LLEN", keys.submit), max_tasks) do
         texts[i] = redis.call("LMOVE", keys.submit, keys.intake, "RIGHT", "RIGHT")
         bytes = bytes + #texts[i]
         if bytes >= ENOUGH_BYTES then
@@ -32,6 +32,6 @@ end
 local reply = { "taken", token or "" }
 for i, text in ipairs(texts) do
     reply[2 * i + 1] = #text
-    reply[2 * i + 2] = #text > max_task_bytes and string.sub(text, 1, START_BYTES) or text
+    reply[2 * i + 2] = #text > max_task_bytes and string.sub(text, 1, head_bytes) or text
 end
 return reply

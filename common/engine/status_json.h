@@ -1,0 +1,7 @@
+/* status_json.h: a task's status as `muster status --json` and the HTTP API both give it. */
+#pragma once
+
+#include "common/store/status.h"
+
+/* Appends one JSON object, on one line. `next_offset` is null on the last page of subtasks. */
+void status_write_json(struct span id, const struct task_status *status, struct buffer *out);

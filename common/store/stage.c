@@ -1,0 +1,63 @@
+#include "common/store/stage.h"
+
+#include "common/base/alloc.h"
+
+enum { CHUNK_BYTES = 512 * 1024, LIFETIME_MS = 60 * 1000 };
+
+struct upload {
+    struct shard *shard;
+    struct span rest;
+    struct staged *staged;
+    stage_done_fn *done;
+    void *ctx;
+};
+
+static void send_chunk(struct upload *upload);
+
+static struct redis_command on_key(const struct upload *upload, const char *name) {
+    struct redis_command command = {0};
+    command_add_text(&command, name);
+    shard_add_private_key(upload->shard, &command, "stage:", span_of(upload->staged->token.text));
+    return command;
+}
+
+static void on_chunk_stored(void *ctx, const redisReply *reply, const struct error *failure) {
+    (void)reply;
+    struct upload *upload = ctx;
+    if (!failure && upload->rest.length) {
+        send_chunk(upload);
+        return;
+    }
+    upload->done(upload->ctx, failure);
+    free(upload);
+}
+
+static void send_chunk(struct upload *upload) {
+    bool is_first = upload->rest.length == upload->staged->length;
+    struct redis_command write = on_key(upload, is_first ? "SET" : "APPEND");
+    command_add(&write, span_head(upload->rest, CHUNK_BYTES));
+    upload->rest = span_skip(upload->rest, CHUNK_BYTES);
+    if (is_first) {
+        command_add_text(&write, "PX");
+        command_add_integer(&write, LIFETIME_MS);
+    }
+    shard_send(upload->shard, &write, on_chunk_stored, upload);
+    if (is_first) return;
+
+    struct redis_command expire = on_key(upload, "PEXPIRE"); /* APPEND makes the key anew if it was lost. */
+    command_add_integer(&expire, LIFETIME_MS);
+    shard_send(upload->shard, &expire, NULL, NULL);
+}
+
+void stage_upload(struct shard *shard, struct span bytes, struct staged *staged, stage_done_fn *done, void *ctx) {
+    *staged = (struct staged){token_random(), bytes.length};
+    struct upload *upload = NEW(struct upload);
+    *upload = (struct upload){shard, bytes, staged, done, ctx};
+    send_chunk(upload);
+}
+
+void staged_write_member(const struct staged *staged, const char *name, struct buffer *out) {
+    if (staged->length == 0) return;
+    const char *comma = out->data[out->length - 1] == '{' ? "" : ",";
+    buffer_printf(out, "%s\"%s\":{\"token\":\"%s\",\"length\":%zu}", comma, name, staged->token.text, staged->length);
+}
