@@ -57,6 +57,11 @@ def test_numbered_pages_end_at_an_empty_one_and_are_stored_as_written(fleet, api
     assert targets(api) == ["/list?k=v&page=1", "/list?k=v&page=2"]
 
 
+def test_no_content_ends_the_pages(fleet, api):
+    api.script(by_number, Reply(b"", status=204))
+    assert rows_of(fleet, fleet.run(type="number")) == ROWS[:3]
+
+
 def test_a_short_page_is_the_last(fleet, api):
     api.script(lambda request: page_at(3 * int(request.query["p"])))
     assert rows_of(fleet, fleet.run(type="sized")) == ROWS

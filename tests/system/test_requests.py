@@ -103,10 +103,10 @@ def test_a_large_body_goes_without_asking_first(fleet, api):
 
 
 def test_a_redirect_is_not_followed(fleet, api):
-    api.script(Reply(status=302, headers={"Location": "/elsewhere"}))
+    api.script(Reply(status=302, headers={"Location": "/elsewhere?session=1"}))
     error = fleet.error(fleet.run(endpoints=["retried"], expect="error"))
     assert (error["code"], error["status"], len(api.requests)) == ("http_status", 302, 1)
-    assert "does not follow" in error["message"]
+    assert "does not follow" in error["message"] and error["message"].endswith(": /elsewhere")
 
 
 def test_every_attempt_continues_the_trace_under_one_idempotency_key(fleet, api):

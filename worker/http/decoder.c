@@ -161,7 +161,10 @@ static enum decoder_stage accept_page(struct decoder *decoder, struct span value
 
 static enum decoder_stage check(struct decoder *decoder) {
     decoder->answer = utf8_skip_bom(buffer_span(&decoder->body));
-    if (span_trim(decoder->answer).length == 0) decoder->answer = SPAN("null");
+    if (span_trim(decoder->answer).length == 0) {
+        if (decoder->pages.length) return DECODER_JOIN_PAGES; /* Some APIs answer 204 past their last page. */
+        decoder->answer = SPAN("null");
+    }
     struct span value;
     struct error err;
     if (!json_check(decoder->answer, &value, &err)) return refuse_as_not_json(decoder, &err);

@@ -114,16 +114,20 @@ static const struct {
 };
 
 static const char *words_for(int status) {
-    if (status / 100 == 3)
-        return ", a redirect, which Muster does not follow; put the final address in \"url\", or check the credentials "
-               "if it leads to a login page";
     for (size_t i = 0; i < COUNT_OF(STATUS_WORDS); i++)
         if (STATUS_WORDS[i].status == status) return STATUS_WORDS[i].words;
     return "";
 }
 
-enum health diagnose_status(int status, struct failure *failure) {
-    failure_set(failure, FAILURE_HTTP_STATUS, "HTTP %d%s", status, words_for(status));
+enum health diagnose_status(const struct head *head, struct failure *failure) {
+    int status = head->status;
+    if (status / 100 == 3 && *head->location)
+        failure_set(failure, FAILURE_HTTP_STATUS,
+                    "HTTP %d, a redirect, which Muster does not follow; correct the \"url\", or the credentials if "
+                    "this is a login page: %s",
+                    status, head->location);
+    else
+        failure_set(failure, FAILURE_HTTP_STATUS, "HTTP %d%s", status, words_for(status));
     if (status == 429) return HEALTH_THROTTLED;
     if (status == 503) return HEALTH_STRAINED;
     return status >= 500 ? HEALTH_FAILING : HEALTH_GOOD;

@@ -5,6 +5,7 @@
 #include <curl/curl.h>
 
 #include "common/model/endpoint.h"
+#include "worker/http/head.h"
 #include "worker/http/health.h"
 
 /* `detail` is libcurl's error buffer. Each returns what the failure says about the endpoint. */
@@ -13,5 +14,5 @@ enum health diagnose_transfer(const struct endpoint *endpoint, CURL *easy, CURLc
 enum health diagnose_timeout(const struct endpoint *endpoint, CURL *easy, size_t received_bytes,
                              struct failure *failure);
 /* For any status but a 2xx. */
-enum health diagnose_status(int status, struct failure *failure);
+enum health diagnose_status(const struct head *head, struct failure *failure);
 void diagnose_too_large(const struct endpoint *endpoint, const char *what, int pages_before, struct failure *failure);

@@ -135,7 +135,7 @@ static void on_granted(void *ctx) {
 static void take_response(struct fetch *fetch) {
     struct response *response = &fetch->response;
     if (!head_is_success(&response->head)) {
-        enum health health = diagnose_status(response->head.status, &fetch->failure);
+        enum health health = diagnose_status(&response->head, &fetch->failure);
         struct buffer text = decode_error_body(fetch->order.endpoint, &response->head, buffer_span(&response->body),
                                                REDACTED_BODY_BYTES);
         report_failure(fetch, health, buffer_span(&text));

@@ -73,6 +73,8 @@ void head_read_line(struct head *head, struct span line) {
         utf8_copy_clean(head->retry_after, sizeof head->retry_after, value);
     } else if (is_word(name, SPAN("Date")) && !head_is_success(head)) {
         utf8_copy_clean(head->date, sizeof head->date, value);
+    } else if (is_word(name, SPAN("Location")) && span_split(&line, '?', &value)) {
+        utf8_copy_clean(head->location, sizeof head->location, span_trim(value));
     } else if (is_word(name, SPAN("Link"))) {
         read_link(head, value);
     }

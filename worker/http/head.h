@@ -17,6 +17,7 @@ struct head {
     char charset[48]; /* Only ever a plain name, without the suffixes that iconv gives a meaning. */
     char retry_after[48];
     char date[48];
+    char location[160];  /* Without its query string. */
     struct buffer links; /* Every Link header, joined by commas. */
 };
 

@@ -8,8 +8,9 @@ struct secrets;
 struct secrets *secrets_open(void);
 void secrets_close(struct secrets *secrets);
 
-/* A secret_fn. The value lasts until secrets_close. One that is missing is looked for again next time. */
-struct span secrets_find(void *secrets, const char *name);
+/* A secret_fn, whose `ctx` is the secrets. The value lasts until secrets_close. One that is missing is looked for again
+ * next time. */
+struct span secrets_find(void *ctx, const char *name);
 
 /* Makes a failure safe to store. Its `body` becomes the start of `body`, and neither that nor its message shows any
  * secret read so far, or any line of `credentials`. */
