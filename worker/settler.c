@@ -1,0 +1,152 @@
+#include "worker/settler.h"
+
+#include <utlist.h>
+
+#include "worker/session.h"
+#include "worker/subtask.h"
+
+enum {
+    MAX_REPORTS = 256, /* In one call. */
+    ENOUGH_BYTES = 1024 * 1024,
+    MAX_STAGING = 16,
+    ENOUGH_WAITING = 4 * MAX_REPORTS,
+    FULL_PAUSE_MS = 250,
+};
+
+static const char WHAT[] = "store answers";
+
+static bool is_staged(const struct outcome *outcome) {
+    return outcome->staged_answer.length && (outcome->staged_run.length || !outcome->run.length);
+}
+
+void settler_add(struct subtask *subtask) {
+    struct settler *settler = &subtask->session->settler;
+    const struct outcome *outcome = &subtask->outcome;
+    if (subtask->is_unwanted) subtask_discard_outcome(subtask);
+    if (outcome_needs_staging(outcome) && !is_staged(outcome))
+        subtask->queue = &settler->to_stage;
+    else
+        subtask->queue = outcome->kind == OUTCOME_ANSWER ? &settler->answers : &settler->others;
+    DL_APPEND(*subtask->queue, subtask);
+    settler->waiting_count++;
+    worker_wake(subtask->session->worker);
+}
+
+static struct subtask *take(struct subtask *subtask) {
+    DL_DELETE(*subtask->queue, subtask);
+    subtask->queue = NULL;
+    subtask->session->settler.waiting_count--;
+    return subtask;
+}
+
+void settler_reconsider(struct subtask *subtask) {
+    if (subtask->queue) settler_add(take(subtask));
+}
+
+bool settler_has_room(const struct session *session) {
+    return !timer_is_set(session->settler.full_pause) && session->settler.waiting_count < ENOUGH_WAITING;
+}
+
+void settler_note_room(struct session *session) {
+    trouble_clear(&session->settler.fullness, WHAT);
+    session_note_success(session);
+}
+
+void settler_note_failure(struct session *session, const struct error *failure) {
+    if (failure->kind != ERROR_FULL) {
+        session_note_failure(session, failure);
+        return;
+    }
+    trouble_note(&session->settler.fullness, WHAT, failure);
+    timer_set(session->settler.full_pause, FULL_PAUSE_MS);
+}
+
+static void on_staged(void *ctx, const struct error *failure) {
+    struct subtask *subtask = ctx;
+    struct outcome *outcome = &subtask->outcome;
+    subtask->session->settler.staging_count--;
+    if (failure) {
+        *(outcome->staged_run.length ? &outcome->staged_run : &outcome->staged_answer) = (struct staged){0};
+        settler_note_failure(subtask->session, failure);
+    }
+    settler_add(subtask);
+}
+
+/* The answer, or the run once the answer is there. */
+static void stage(struct session *session, struct subtask *subtask) {
+    struct outcome *outcome = &subtask->outcome;
+    session->settler.staging_count++;
+    if (outcome->staged_answer.length)
+        stage_upload(session->shard, outcome->run, &outcome->staged_run, on_staged, subtask);
+    else
+        stage_upload(session->shard, outcome->answer, &outcome->staged_answer, on_staged, subtask);
+}
+
+static void on_settled(void *ctx, const redisReply *reply, const struct error *failure) {
+    struct session *session = ctx;
+    bool was_taken = !failure && settlement_was_taken(reply);
+    if (failure)
+        settler_note_failure(session, failure);
+    else if (!was_taken)
+        session_request_resume(session);
+
+    struct subtask *reported = session->settler.in_flight;
+    session->settler.in_flight = NULL;
+    bool stored_answers = false;
+    for (struct subtask *subtask = reported, *next; subtask; subtask = next) {
+        next = subtask->next;
+        if (!was_taken) {
+            settler_add(subtask);
+            continue;
+        }
+        stored_answers |= subtask->outcome.kind == OUTCOME_ANSWER;
+        if (subtask->outcome.delay_ms)
+            member_upkeep_within(session->worker->member, session->index, subtask->outcome.delay_ms);
+        subtask_free(subtask);
+    }
+    if (stored_answers) settler_note_room(session);
+    worker_wake(session->worker);
+}
+
+static int by_task_then_index(const struct subtask *a, const struct subtask *b) {
+    if (a->brief != b->brief) return (uintptr_t)a->brief < (uintptr_t)b->brief ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+/* Returns whether the batch brings answers. */
+static bool gather_batch(struct settler *settler, bool is_full) {
+    size_t bytes = 0;
+    bool brings_answers = false;
+    for (int count = 0; count < MAX_REPORTS && bytes < ENOUGH_BYTES; count++) {
+        struct subtask *subtask = settler->others || is_full ? settler->others : settler->answers;
+        if (!subtask) break;
+        if (take(subtask)->is_void) {
+            subtask_free(subtask);
+            continue;
+        }
+        DL_APPEND(settler->in_flight, subtask);
+        brings_answers |= subtask->outcome.kind == OUTCOME_ANSWER;
+        if (!outcome_needs_staging(&subtask->outcome)) bytes += subtask->outcome.answer.length;
+    }
+    return brings_answers;
+}
+
+void settler_send(struct session *session) {
+    struct settler *settler = &session->settler;
+    bool is_full = timer_is_set(settler->full_pause);
+    while (!is_full && settler->to_stage && settler->staging_count < MAX_STAGING)
+        stage(session, take(settler->to_stage));
+    if (settler->in_flight) return;
+
+    int waiting_before = settler->waiting_count;
+    bool brings_answers = gather_batch(settler, is_full);
+    if (!settler->in_flight) {
+        if (settler->waiting_count < waiting_before) worker_wake(session->worker);
+        return;
+    }
+    DL_SORT(settler->in_flight, by_task_then_index);
+    struct settlement settlement = settlement_start(session->shard, session->holder, brings_answers);
+    for (struct subtask *subtask = settler->in_flight; subtask; subtask = subtask->next)
+        settlement_add(&settlement, subtask->brief->ref, subtask->index, &subtask->outcome);
+    settlement_send(session->shard, &settlement, on_settled, session);
+}
