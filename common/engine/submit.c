@@ -28,7 +28,7 @@ static enum admission_result try_to_admit(struct store *store, const struct subm
 
     struct shard *shard = store_shard(store, submission.shard);
     struct waiter waiter = {.result = ADMISSION_FAILED, .err = err};
-    if (shard_connect(shard, err)) {
+    if (shard_adopt(shard, err)) {
         struct admission_order order = {config, SPAN(""), &submission, 1};
         admission_start(shard, &order, on_admission, &waiter);
         while (!waiter.is_done) uv_run(store_loop(store), UV_RUN_ONCE);
