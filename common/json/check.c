@@ -16,7 +16,7 @@ struct nesting {
     char closers[JSON_MAX_DEPTH];
 };
 
-static inline char peek(const struct cursor *cursor) { return cursor->at < cursor->end ? *cursor->at : '\0'; }
+static inline char peek(const struct cursor *cursor) { return (char)(cursor->at < cursor->end ? *cursor->at : '\0'); }
 
 static inline bool take(struct cursor *cursor, char byte) {
     if (peek(cursor) != byte) return false;

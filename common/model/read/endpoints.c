@@ -1,4 +1,3 @@
-#include "common/json/text.h"
 #include "common/model/read/request.h"
 #include "common/model/read/sections.h"
 #include "common/model/read/settings.h"

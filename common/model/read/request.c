@@ -141,7 +141,7 @@ bool read_headers(struct field field, struct headers *headers) {
     if (!field_count(field, JSON_KIND_OBJECT, MAX_HEADERS, &count)) return false;
     if (count == 0) return true;
 
-    struct header own[MAX_HEADERS];
+    struct header own[MAX_HEADERS] = {0};
     struct field member;
     for (struct children members = children_of(&field); children_next(&members, &member);) {
         struct header header = {0};

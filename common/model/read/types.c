@@ -5,6 +5,10 @@
 #include "common/model/read/step.h"
 #include "common/model/read/terms.h"
 #include "common/model/read/value.h"
+#include "common/model/units.h"
+
+/* Each type's plan repeats the steps after it, so plans could be far larger than the config. */
+enum { MAX_BYTES_OF_ALL_PLANS = 64 << 20 };
 
 static const struct terms USUAL_TERMS = {
     .require = REQUIRE_UNSET, .deadline_ms = 600000, .ttl_ms = 600000, .max_bytes = 1 << 30};
@@ -137,6 +141,19 @@ static bool freeze(const struct config *config, struct type *first, const struct
     return true;
 }
 
+static bool freeze_all(const struct config *config, struct type *types, const struct draft *drafts) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < config->type_count; i++) {
+        if (!freeze(config, &types[i], drafts)) return false;
+        bytes += types[i].plan.length;
+        if (bytes > MAX_BYTES_OF_ALL_PLANS)
+            return field_fail(drafts[i].field,
+                              "the types, each with the steps after it, pass %s together; use fewer or smaller ones",
+                              size_format(MAX_BYTES_OF_ALL_PLANS).text);
+    }
+    return true;
+}
+
 static bool add_type(struct field member, struct config *config, struct type *types, struct draft *drafts) {
     struct type *type = &types[config->type_count];
     struct draft *draft = &drafts[config->type_count++];
@@ -157,9 +174,7 @@ static bool read_all(const struct field *field, struct config *config, struct ty
         if (!link_type(config, &types[i], &drafts[i])) return false;
     for (size_t i = 0; i < config->type_count; i++)
         if (!check_no_cycle(config, &types[i], &drafts[i])) return false;
-    for (size_t i = 0; i < config->type_count; i++)
-        if (!freeze(config, &types[i], drafts)) return false;
-    return true;
+    return freeze_all(config, types, drafts);
 }
 
 bool read_types(struct field field, struct config *config) {

@@ -154,3 +154,14 @@ TEST(a_chain_stops_at_64_steps) {
     assert_null(parse_chain(PLAN_MAX_STEPS + 1, &err));
     assert_contains(err.message, "types.t1.then: makes a chain of 65 steps");
 }
+
+TEST(many_types_cannot_multiply_a_large_step) {
+    struct buffer text = {0};
+    buffer_printf(&text, "{'endpoints':[],'types':{'large':{'body':'%*s'}", 1 << 20, "");
+    for (int i = 0; i < 100; i++) buffer_printf(&text, ",'t%d':{'then':'large'}", i);
+    buffer_append_text(&text, "}}");
+    struct error err;
+    assert_null(config_parse(span_of(requote(text.data)), &err));
+    assert_contains(err.message, "pass 64 MiB together");
+    buffer_free(&text);
+}

@@ -198,7 +198,8 @@ TEST(the_limits_on_subtasks_and_bytes_are_exact) {
 
     char *text = alloc_zeroed(TASK_MAX_BYTES + 2, 1);
     memset(text, ' ', TASK_MAX_BYTES + 1);
-    memcpy(text, SPAN("{\"id\":\"big\"}").data, 12);
+    struct span start = SPAN("{\"id\":\"big\"}");
+    memcpy(text, start.data, start.length);
     made = submit(text);
     assert_true(!made.accepted && made.refusal.code == REFUSAL_TOO_LARGE && made.refusal.id_is_valid);
     assert_true(task_parse((struct span){text, TASK_MAX_BYTES}, made.config, ID_REQUIRED, &made.task, &made.refusal));
