@@ -4,7 +4,7 @@ Those named module_… are shared by a file's tests, which saves starting a flee
 """
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "chaos")
 
 from harness import Certificates, Lab, process  # noqa: E402
 

@@ -1,0 +1,97 @@
+"""The faults of a chaos run. Each leaves the fleet at full strength, or on its way there."""
+import threading
+import time
+
+LEASE_S = 3
+
+
+class Faults:
+    """`servers` are the Redis primaries, with AOF. With just one, each daemon reaches it through a proxy of its own."""
+
+    def __init__(self, lab, fleet, servers, chance):
+        self.lab, self.fleet, self.servers, self.chance = lab, fleet, servers, chance
+        self.proxied = len(servers) == 1
+        self.workers = [self._start(fleet.start_worker) for _ in range(3)]
+        self.dispatchers = [self._start(fleet.start_dispatcher) for _ in range(2)]
+        self._wakers = []
+        self.all = [self.kill_worker, self.pause_worker, self.restart_worker, self.kill_dispatcher,
+                    self.restart_redis, self.flush_scripts, self.kill_clients, self.fill_redis]
+        self.all += [self.drop_reply, self.silence_link] if self.proxied else []
+        for daemon in self.workers + self.dispatchers:
+            daemon.wait_until_ready()
+
+    def _start(self, start):
+        proxy = self.lab.proxy(self.servers[0]) if self.proxied else None
+        daemon = start(env={"MUSTER_REDIS": proxy.url} if proxy else None, wait=False)
+        daemon.proxy = proxy
+        return daemon
+
+    def _replace(self, daemons, start):
+        """Starts a successor to one of them, and returns the one that is to go."""
+        position = self.chance.randrange(len(daemons))
+        old, daemons[position] = daemons[position], self._start(start).wait_until_ready()
+        assert old.running, f"{old.name} died by itself:\n{old.tail()}"
+        return old
+
+    def _any_client(self):
+        return self.chance.choice(self.servers).client
+
+    def _any_link(self):
+        return self.chance.choice(self.workers + self.dispatchers).proxy
+
+    # Each fault does its preparation, yields while the load is put on, and then strikes.
+
+    def kill_worker(self):
+        old = self._replace(self.workers, self.fleet.start_worker)
+        yield
+        old.kill()
+
+    def restart_worker(self):
+        old = self._replace(self.workers, self.fleet.start_worker)
+        yield
+        old.terminate()
+
+    def kill_dispatcher(self):
+        old = self._replace(self.dispatchers, self.fleet.start_dispatcher)
+        yield
+        old.kill()
+
+    def pause_worker(self):
+        worker = self.chance.choice(self.workers)
+        yield
+        worker.pause()
+        self._wakers.append(threading.Timer(self.chance.uniform(LEASE_S - 1, LEASE_S + 3), worker.resume))
+        self._wakers[-1].start()
+
+    def restart_redis(self):
+        yield
+        self.chance.choice(self.servers).restart()
+
+    def flush_scripts(self):
+        yield
+        self._any_client().script_flush()
+
+    def kill_clients(self):
+        yield
+        client = self._any_client()
+        for kind in "pubsub", "normal":
+            client.execute_command("CLIENT", "KILL", "TYPE", kind)
+
+    def fill_redis(self):
+        yield
+        client = self._any_client()
+        client.config_set("maxmemory", 1)
+        time.sleep(self.chance.uniform(0.2, 1))
+        client.config_set("maxmemory", 0)
+
+    def drop_reply(self):
+        yield
+        self._any_link().drop_next_reply()
+
+    def silence_link(self):
+        yield
+        self._any_link().go_silent()
+
+    def finish(self):
+        for waker in self._wakers:
+            waker.join()
