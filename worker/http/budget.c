@@ -75,7 +75,8 @@ void budget_set(struct budget *budget, struct account *account, size_t total_byt
     leave_line(budget, account);
     budget->used_bytes = budget->used_bytes - account->held_bytes + total_bytes;
     account->held_bytes = total_bytes;
-    if (budget->overdrawn == account && total_bytes == 0) budget->overdrawn = NULL;
+    bool is_repaid = budget->overdrawn == account && total_bytes == 0;
+    if (is_repaid || budget->used_bytes <= budget->limit_bytes / 2) budget->overdrawn = NULL;
     if (budget->waiting) timer_set_within(budget->wake, 0);
 }
 

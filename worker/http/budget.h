@@ -1,7 +1,7 @@
 /* budget.h: shares out the bytes that a worker may spend on answers. Loop thread only.
  *
  * Answers that each wait for another's bytes would wait for ever. So the first to be refused gets the overdraft: it
- * is refused nothing until it holds nothing. The total thus stays within the limit plus one answer. */
+ * is refused nothing until it is done, or the shortage is over. The total stays within the limit plus one answer. */
 #pragma once
 
 #include <stdbool.h>

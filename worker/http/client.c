@@ -7,7 +7,8 @@
 #include "common/base/log.h"
 #include "common/base/token.h"
 
-enum { SHORTAGE_US = 5 * 1000 * 1000, OWN_MAPPING_BYTES = 256 << 10, HEAP_SLACK_BYTES = 8 << 20 };
+enum { SHORTAGE_US = 5 * 1000 * 1000, STARVING_MS = 1000 };
+enum { OWN_MAPPING_BYTES = 256 << 10, HEAP_SLACK_BYTES = 8 << 20 };
 
 static char *find_system_ca(void) {
     const char *chosen = getenv("SSL_CERT_FILE");
@@ -41,7 +42,9 @@ struct http_client *http_client_open(uv_loop_t *loop, size_t max_buffered_bytes)
 }
 
 bool http_client_has_room(const struct http_client *client) {
-    return client->starved_fetches == 0 && budget_has_room(client->budget);
+    /* A starved fetch may not be tried again for a long while, if its endpoint is paused. */
+    bool is_starving = client->starved_fetches && uv_now(client->loop) - client->last_starved_ms < STARVING_MS;
+    return !is_starving && budget_has_room(client->budget);
 }
 
 void http_client_close(struct http_client *client) { client_release(client); }

@@ -15,6 +15,7 @@ struct http_client {
     struct slots *pools;
     uint64_t random_state;
     int starved_fetches;
+    uint64_t last_starved_ms;
     int64_t last_shortage_us; /* When a descriptor was last refused, or 0. */
     int holds;                /* The owner, and each fetch: the thread pool may still have a closed one. */
 };

@@ -38,6 +38,7 @@ struct fetch {
 static void set_starved(struct fetch *fetch, bool is_starved) {
     fetch->client->starved_fetches += is_starved - fetch->is_starved;
     fetch->is_starved = is_starved;
+    if (is_starved) fetch->client->last_starved_ms = uv_now(fetch->client->loop);
 }
 
 /* The owner may close the fetch, so this is the last thing that any caller does. */
