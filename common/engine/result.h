@@ -21,7 +21,9 @@ struct result_request {
 struct result_summary {
     const char *state; /* "ongoing", "end" or "error"; a literal, so it outlives the reader. */
     bool is_partial;   /* More rows may yet arrive. */
-    int64_t row_count; /* Of the whole result, whatever the offset and limit. */
+    /* Of the whole result, whatever the offset and limit. Until a merge with `unique` of over 100,000 rows is written,
+     * it still counts the duplicates. */
+    int64_t row_count;
 };
 
 struct result_reader;

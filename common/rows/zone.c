@@ -78,10 +78,12 @@ static bool load(struct zone *zone, const char *name, struct error *err) {
     char *path = text_format("%s/%s", zone_directory(), name);
     struct buffer file = {0};
     bool loaded = file_read(path, MAX_FILE_BYTES, &file, err) &&
-                  (read_tzif(buffer_span(&file), zone) || error_set(err, ERROR_INPUT, "%s is not a zone file", path));
+                  (read_tzif(buffer_span(&file), zone) || error_set(err, ERROR_SYSTEM, "%s is not a zone file", path));
     buffer_free(&file);
     free(path);
-    return loaded || error_wrap(err, "time zone \"%s\"", name);
+    if (loaded) return true;
+    err->kind = ERROR_SYSTEM; /* The name was checked at submission, so the fault is this machine's. */
+    return error_wrap(err, "time zone \"%s\"", name);
 }
 
 static struct zone_offset fixed_offset(int32_t east_s) {
