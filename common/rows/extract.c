@@ -3,10 +3,11 @@
 #include "common/json/text.h"
 
 struct row_walk row_walk_page(const struct step *step, struct span page) {
-    return (struct row_walk){.step = step, .only_page = page};
+    return (struct row_walk){.step = step, .only_page = span_trim(page)};
 }
 
 struct row_walk row_walk_answer(const struct step *step, struct span answer) {
+    answer = span_trim(answer);
     if (step->pages.by == PAGING_NONE || json_kind_of(answer) != JSON_KIND_ARRAY) return row_walk_page(step, answer);
     return (struct row_walk){.step = step, .pages = json_walk_into(answer)};
 }

@@ -21,7 +21,7 @@ struct row_walk {
     struct buffer unwrapped;
 };
 
-/* For a paged type, the answer is the array of its pages. */
+/* For a paged type, the answer is the array of its pages. Both calls allow white space around the value. */
 struct row_walk row_walk_answer(const struct step *step, struct span answer);
 struct row_walk row_walk_page(const struct step *step, struct span page);
 /* `row` is valid until the next call. */

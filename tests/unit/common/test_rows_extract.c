@@ -26,6 +26,7 @@ TEST(rows_are_the_elements_or_the_one_value_as_written) {
     expect_rows(whole, "[19.99, 12345678901234567890 ,[],null,\"\"]", "19.99|12345678901234567890|[]|null|\"\"|");
     expect_rows(whole, "{\"b\": 1, \"a\": 2}", "{\"b\": 1, \"a\": 2}|");
     expect_rows(whole, "false", "false|");
+    expect_rows(whole, " [1]\n", "1|");
     expect_rows((struct step){.rows = PATH_IN("data", "1")}, "{\"data\":[[1],[2,3]]}", "2|3|");
 }
 
