@@ -2,7 +2,6 @@
 
 #include "common/base/alloc.h"
 #include "common/base/log.h"
-#include "common/json/text.h"
 
 /* The next name in the worker's --pools. Start with a zeroed cursor. */
 struct served_cursor {
@@ -131,27 +130,4 @@ void roster_close(struct roster *roster) {
     while (roster->sites) remove_site(roster, roster->sites);
     while (roster->pools) remove_pool(roster, roster->pools);
     config_release(roster->config);
-}
-
-static void put_name(struct buffer *out, const char *name) {
-    if (out->data[out->length - 1] != '{') buffer_append_byte(out, ',');
-    json_quote(out, span_of(name));
-    buffer_append_byte(out, ':');
-}
-
-void roster_write_load(const struct roster *roster, struct buffer *out) {
-    buffer_append(out, SPAN("\"pools\":{"));
-    for (const struct pool *pool = roster->pools; pool; pool = pool->hh.next) {
-        if (!pool->spec) continue;
-        put_name(out, pool->name);
-        buffer_printf(out, "{\"busy\":%d,\"slots\":%d,\"max\":%d}", pool->busy, slots_size(pool->slots),
-                      pool->spec->max);
-    }
-    buffer_append(out, SPAN("},\"endpoints\":{"));
-    for (const struct site *site = roster->sites; site; site = site->hh.next) {
-        if (!site->held) continue;
-        put_name(out, site->name);
-        buffer_append_integer(out, site->held);
-    }
-    buffer_append_byte(out, '}');
 }

@@ -66,9 +66,6 @@ void roster_prune(struct roster *roster);
 /* Once nothing uses any of them, and the gates are closed. */
 void roster_close(struct roster *roster);
 
-/* Appends the members "pools" and "endpoints" of the load that a worker reports. */
-void roster_write_load(const struct roster *roster, struct buffer *out);
-
 /* Counts slots in or out, with a negative `count`. */
 static inline void site_hold_slots(struct site *site, struct pool *pool, int count) {
     site->held += count;

@@ -1,11 +1,9 @@
 #include "worker/session.h"
 
-#include <unistd.h>
-
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "common/json/text.h"
+#include "worker/load.h"
 #include "worker/subtask.h"
 
 enum {
@@ -15,18 +13,6 @@ enum {
 };
 
 static const char WHAT[] = "work with Redis";
-
-static void write_load(const struct worker *worker, struct buffer *out) {
-    char host[UV_MAXHOSTNAMESIZE] = "";
-    size_t length = sizeof host;
-    uv_os_gethostname(host, &length);
-    buffer_append(out, SPAN("{\"host\":"));
-    json_quote(out, span_of(host));
-    buffer_printf(out, ",\"pid\":%d,\"version\":\"" MUSTER_VERSION "\",\"stopping\":%s,", (int)getpid(),
-                  worker->phase == WORKER_WORKING ? "false" : "true");
-    roster_write_load(&worker->roster, out);
-    buffer_append_byte(out, '}');
-}
 
 static void on_renewed(void *ctx, const redisReply *reply, const struct error *failure) {
     struct session *session = ctx;
@@ -49,7 +35,7 @@ static void renew(void *ctx) {
     if (session->is_renewing || !session->was_resumed || now_ms - session->active_at_ms > LONGEST_DOUBT_MS) return;
 
     struct buffer load = {0};
-    write_load(session->worker, &load);
+    load_write(session->worker, &load);
     session->is_renewing = true;
     session->owes_renewal = false;
     lease_renew(session->lease_link, session->holder.worker_id, buffer_span(&load), on_renewed, session);
@@ -109,7 +95,7 @@ static void resume(struct session *session) {
             buffer_append_byte(&claims, '\n');
         }
     }
-    write_load(session->worker, &load);
+    load_write(session->worker, &load);
     session->holder.epoch++;
     session->state = SESSION_RESUMING;
     session->doubt_returned = false;

@@ -3,6 +3,7 @@
 #include "common/base/alloc.h"
 #include "common/base/log.h"
 #include "common/model/units.h"
+#include "worker/load.h"
 #include "worker/session.h"
 #include "worker/subtask.h"
 
@@ -47,6 +48,7 @@ static void on_listening(void *ctx, int shard) {
 
 static void on_config(void *ctx, struct config *config) {
     struct worker *worker = ctx;
+    if (config != worker->roster.config) load_check_secrets(worker, config);
     roster_configure(&worker->roster, config);
     for (int i = 0; i < worker->roster.shard_count; i++) session_look_for_work(worker->sessions[i]);
 }
@@ -127,5 +129,6 @@ void worker_close(struct worker *worker) {
     member_close(worker->member);
     timer_close(worker->turn);
     timer_close(worker->phase_limit);
+    buffer_free(&worker->missing_secrets);
     free(worker->sessions);
 }

@@ -36,6 +36,7 @@ struct worker {
     int first_to_claim;        /* Sessions take turns, so that none starves another of slots or permits. */
     int tolerance;             /* What is left of FULL_TOLERANCE. */
     enum worker_phase phase;
+    struct buffer missing_secrets; /* JSON strings, with commas between. */
     bool is_ready;
     struct timer *turn, *phase_limit;
 };

@@ -1,10 +1,13 @@
 #include "common/store/tick.h"
 
+#include "common/base/alloc.h"
 #include "lua_scripts.h"
 
 void tick_send(struct shard *shard, const char *dispatcher_id, shard_reply_fn *done, void *ctx) {
     struct redis_command command = shard_script(shard, &script_upkeep);
-    command_add_text(&command, dispatcher_id ? dispatcher_id : "");
+    char *name = dispatcher_id ? text_format("%s/%s", dispatcher_id, MUSTER_VERSION) : text_copy("");
+    command_add_text(&command, name);
+    free(name);
     shard_send(shard, &command, done, ctx);
 }
 

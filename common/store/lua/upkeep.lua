@@ -1,6 +1,6 @@
 -- upkeep: does one slice of whatever is due: cancels, deadlines, delayed retries, reaping, closing and tidying.
 -- Every daemon runs it, so there is no leader. Safe to repeat.
--- Args:  the dispatcher's id, or "" from a worker
+-- Args:  "<id>/<release>" from a dispatcher, or "" from a worker
 -- Reply: ms until it is next due, 1 if a chore is free to take, the config's digest or ""
 local batch = require("batch")
 local cancelling = require("cancelling")

@@ -42,7 +42,7 @@ return {
     deliveries = private .. "deliveries", -- hash: event id -> the listeners still to be told
 
     workers = private .. "workers", -- zset: worker -> end of its lease
-    dispatchers = private .. "dispatchers", -- zset: dispatcher -> when it stops counting as alive
+    dispatchers = private .. "dispatchers", -- zset: "<id>/<release>" -> when it stops counting as alive
     upkeep = private .. "upkeep", -- hash: last, since, swept, cursor
     holds = private .. "holds", -- set: endpoints that are paused, backing off or recovering
     counters = private .. "counters", -- hash: see counters.lua
