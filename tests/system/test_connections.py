@@ -76,7 +76,7 @@ def fleet(module_lab, module_fleet, module_endpoints, certificates, tunnel):
             mutual.config(tls=identity),
             mutual.config(name="anonymous", tls=trust),
             mutual.config(name="unlocked", tls={**identity, "key": locked_key, "key_password": "{{secret.KEY}}"}),
-            mutual.config(name="locked", tls={**identity, "key": locked_key}),
+            private.config(name="locked", tls={**identity, "key": locked_key}),
             {"name": "h2", "url": h2, "tls": trust},
             {"name": "h1", "url": h2, "tls": trust, "http_version": "1.1"},
             {"name": "h2c", "url": h2c, "http_version": "2"},

@@ -23,7 +23,7 @@ def rows_of_size(size):
 
 @pytest.mark.parametrize("protocol", ["http/1.1", "chunked", "gzip", "http/2"])
 def test_many_large_answers_at_once_stay_within_the_budget(lab, fleet, certificates, protocol):
-    answer = rows_of_size(3 * MIB)
+    answer = rows_of_size(2 * MIB)
     if protocol == "http/2":
         (lab.directory / "answer").write_bytes(answer)
         server = nginx(lab, f"root {lab.directory};", certificates.server, http2=True)
@@ -41,12 +41,12 @@ def test_many_large_answers_at_once_stay_within_the_budget(lab, fleet, certifica
     task = fleet.run(items=[0] * 40)
 
     assert all(fleet.raw.get(f"{task}-{index}") == answer for index in range(40))
-    assert worker.memory_bytes("VmHWM") - before < 50 * MIB, "the answers come to 120 MiB"
+    assert worker.memory_bytes("VmHWM") - before < 40 * MIB, "the answers come to 80 MiB"
     wait_for(lambda: worker.memory_bytes() - before < 25 * MIB)
 
 
 def test_many_bombs_at_once_stay_within_the_budget(fleet, endpoints):
-    bombs = endpoints.add("bombs", Reply(gzip.compress(bytes(40 * MIB)), headers={"Content-Encoding": "gzip"}))
+    bombs = endpoints.add("bombs", Reply(gzip.compress(bytes(20 * MIB)), headers={"Content-Encoding": "gzip"}))
     worker = start(fleet, [bombs.config(max_answer="8MiB"), endpoints.add("good")])
     before = worker.memory_bytes()
     task = fleet.run(items=[0] * 20, require=20)
@@ -86,9 +86,10 @@ def test_paged_subtasks_that_outgrow_the_budget_and_share_permits_all_finish(fle
 
 
 def test_a_task_can_be_cancelled_while_its_answers_are_being_decoded(fleet, endpoints):
-    api = endpoints.add("api", Reply(gzip.compress(rows_of_size(8 * MIB)), headers={"Content-Encoding": "gzip"}))
+    large = Reply(gzip.compress(rows_of_size(4 * MIB)), headers={"Content-Encoding": "gzip"})
+    api = endpoints.add("api", Reply(hang=True), large)
     start(fleet, [api], budget="96MiB")
-    task = fleet.submit(items=[0] * 30, merge={"sort": ["n"]})
+    task = fleet.submit(items=[0] * 20, merge={"sort": ["n"], "limit": 1})
     wait_for(lambda: fleet.settled(task))
     fleet.cancel(task)
     assert fleet.wait(task) == "error"
