@@ -13,7 +13,7 @@ TEST_PACKAGES=(
     libcmocka-dev ninja-build:ninja clang:clang openssl:openssl curl:curl
     python3-pytest python3-pytest-xdist python3-redis python3-jsonschema python3-selenium
     redis-sentinel:redis-sentinel nginx:nginx prometheus:prometheus systemd:systemd-analyze
-    chromium:chromium chromium-driver:chromedriver nodejs:node npm:npm
+    chromium:chromium chromium-driver:chromedriver nodejs:node npm:npm zsh:zsh groff-base:groff
 )
 LINT_PACKAGES=(
     git:git clang-format:clang-format clang-tidy:clang-tidy lua-check:luacheck shellcheck:shellcheck flake8:flake8
