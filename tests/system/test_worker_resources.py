@@ -51,7 +51,7 @@ def test_many_bombs_at_once_stay_within_the_budget(fleet, endpoints):
     before = worker.memory_bytes()
     task = fleet.run(items=[0] * 20, require=20)
     assert fleet.errors(task) == {index: "too_large" for index in range(0, 40, 2)}
-    assert worker.memory_bytes("VmHWM") - before < 50 * MIB, "inflated to max_answer, they come to 160 MiB"
+    assert worker.memory_bytes("VmHWM") - before < 24 * MIB, "the budget and one answer come to 16 MiB"
 
 
 @pytest.fixture
