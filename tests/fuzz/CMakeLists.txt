@@ -1,7 +1,7 @@
 # Each fuzz_<name>.c becomes a libFuzzer program under MUSTER_FUZZ, and a seeded property test under MUSTER_TESTS.
 foreach(driver libfuzzer property)
   add_library(${driver}_driver OBJECT ${driver}.c)
-  target_link_libraries(${driver}_driver PUBLIC muster_common)
+  target_link_libraries(${driver}_driver PUBLIC muster_worker)
 endforeach()
 
 file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} fuzz_*.c)

@@ -109,6 +109,12 @@ def test_what_stood_in_the_way_is_named(fleet, name, code, words):
     assert error["code"] == code and words in error["message"]
 
 
+def test_ssl_cert_file_replaces_the_systems_certificates(lab, certificates):
+    private = lab.endpoints.add("private", tls=certificates.server_context())
+    lab.fleet(env={"SSL_CERT_FILE": certificates.ca}).start([private]).run()
+    assert len(private.requests) == 1
+
+
 def test_a_configured_proxy_is_used(fleet, module_endpoints, tunnel):
     assert json.loads(fleet.answer(fleet.run(endpoints=["forwarded"]))) == {"via": "proxy"}
     assert module_endpoints["forward"].requests[-1].target == module_endpoints["plain"].url + "/"

@@ -1,5 +1,7 @@
 """What an endpoint is sent, and what becomes of secrets."""
 import base64
+import hmac
+import itertools
 import json
 import re
 from urllib.parse import quote
@@ -158,3 +160,23 @@ def test_an_echoed_secret_reaches_neither_redis_nor_a_log(fleet, api, endpoint, 
     written = everything_in_redis(fleet) + "".join(process.log for process in fleet.processes)
     for trace in "p4ss", "zebra", base64.b64encode(b"ann:p4ss/").decode():
         assert trace not in written
+
+
+def test_a_delivery_is_signed_and_whatever_it_is_answered_is_ignored(lab):
+    hook = lab.endpoints.add("hook", Reply(chunks=itertools.repeat(b"<p>" * 10_000)))
+    after = lab.endpoints.add("after")
+    key = bytes(range(24))
+    fleet = lab.fleet(env={"MUSTER_SECRET_HOOK": "whsec_" + base64.b64encode(key).decode()}).start({
+        "endpoints": [lab.endpoints.add("api")],
+        "listeners": [hook.config(on=["task.end"], secret="{{secret.HOOK}}", order=1),
+                      after.config(on=["task.end"], order=2)],
+    })
+    task = fleet.run()
+    assert "webhook-signature" not in after.wait_for_requests()[0].headers
+
+    delivery, = hook.requests
+    signed = "{webhook-id}.{webhook-timestamp}.".format_map(delivery.headers).encode() + delivery.body
+    digest = hmac.digest(key, signed, "sha256")
+    assert delivery.headers["webhook-signature"] == "v1," + base64.b64encode(digest).decode()
+    assert (delivery.headers["webhook-id"], delivery.json["id"]) == (delivery.key, task)
+    assert not fleet.events("listener.failed")

@@ -21,10 +21,11 @@ static const struct {
     char character;
     const char *spelling;
 } SHORT_SPELLINGS[] = {
-    {ESCAPING_URL, ' ', "+"},     {ESCAPING_JSON, '"', "\\\""},   {ESCAPING_JSON, '\\', "\\\\"},
-    {ESCAPING_JSON, '/', "\\/"},  {ESCAPING_JSON, '\n', "\\n"},   {ESCAPING_JSON, '\r', "\\r"},
-    {ESCAPING_JSON, '\t', "\\t"}, {ESCAPING_HTML, '&', "&amp;"},  {ESCAPING_HTML, '<', "&lt;"},
-    {ESCAPING_HTML, '>', "&gt;"}, {ESCAPING_HTML, '"', "&quot;"}, {ESCAPING_HTML, '\'', "&#39;"},
+    {ESCAPING_URL, ' ', "+"},       {ESCAPING_JSON, '"', "\\\""},   {ESCAPING_JSON, '\\', "\\\\"},
+    {ESCAPING_JSON, '/', "\\/"},    {ESCAPING_JSON, '\n', "\\n"},   {ESCAPING_JSON, '\r', "\\r"},
+    {ESCAPING_JSON, '\b', "\\b"},   {ESCAPING_JSON, '\f', "\\f"},   {ESCAPING_JSON, '\t', "\\t"},
+    {ESCAPING_HTML, '&', "&amp;"},  {ESCAPING_HTML, '<', "&lt;"},   {ESCAPING_HTML, '>', "&gt;"},
+    {ESCAPING_HTML, '"', "&quot;"}, {ESCAPING_HTML, '\'', "&#39;"},
 };
 
 static unsigned code_point_of(struct span character) {
