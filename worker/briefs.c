@@ -55,6 +55,7 @@ struct brief *briefs_add(struct briefs *briefs, const struct claimed_task *task)
         brief->query = keep(&room, task->query);
         brief->traceparent = keep(&room, task->traceparent);
         brief->plan = task->plan.data ? plan_of(briefs, task->plan) : NULL;
+        brief->sequence = briefs->made_count++;
         brief->plain_count = task->plain_count;
         brief->round = task->round;
         int64_t now_ms = clock_monotonic_ms();

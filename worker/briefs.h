@@ -12,6 +12,7 @@ struct subtask;
 struct brief {
     struct span ref, query, traceparent; /* Owned by the brief. */
     struct plan *plan;                   /* NULL for a delivery, and if this release cannot read it. */
+    uint64_t sequence;                   /* Rises with each new brief. */
     uint32_t plain_count;
     int round;
     int64_t started_ms, due_ms; /* By clock_monotonic_ms. */
@@ -25,6 +26,7 @@ struct brief {
 /* One shard's. `{0}` is empty. */
 struct briefs {
     struct brief *by_ref;
+    uint64_t made_count;
     int large_count;
     struct known_plan *plans;
 };

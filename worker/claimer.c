@@ -148,13 +148,14 @@ static void finish_request(struct request *request, int used) {
 }
 
 /* Returns how many subtasks the endpoint gave. */
-static int start_subtasks(struct session *session, struct claim_reader *reader, const struct request *request) {
+static int open_subtasks(struct session *session, struct claim_reader *reader, const struct request *request,
+                         struct subtask **claimed) {
     bool has_more = claim_next_endpoint(reader);
     int count = 0;
-    for (struct claimed_subtask claimed; claim_next_subtask(reader, &claimed); count++) {
-        struct brief *brief = briefs_find(&session->briefs, claimed.ref);
-        if (claimed.index >= brief->plain_count) claim_read_route(reader, &claimed);
-        subtask_start(session, brief, &claimed, &request->grant);
+    for (struct claimed_subtask entry; claim_next_subtask(reader, &entry); count++) {
+        struct brief *brief = briefs_find(&session->briefs, entry.ref);
+        if (entry.index >= brief->plain_count) claim_read_route(reader, &entry);
+        subtask_open(session, brief, &entry, &request->grant, claimed);
     }
     struct prospect *prospect = request->prospect;
     bool is_news = prospect->wakes != request->wakes;
@@ -168,7 +169,10 @@ static void receive(struct claim *claim, struct claim_reader *reader, int used[M
     struct claim_reader again = *reader;
     struct claimed_task task;
     while (claim_next_task(reader, &task)) briefs_add(&session->briefs, &task);
-    for (int i = 0; i < claim->request_count; i++) used[i] = start_subtasks(session, reader, &claim->requests[i]);
+    struct subtask *claimed = NULL;
+    for (int i = 0; i < claim->request_count; i++)
+        used[i] = open_subtasks(session, reader, &claim->requests[i], &claimed);
+    subtasks_enqueue(session->worker, claimed);
     while (claim_next_task(&again, &task)) briefs_release(&session->briefs, briefs_find(&session->briefs, task.ref));
     abandon_tasks(session, buffer_span(&claim->closed_refs));
     if (session->worker->phase == WORKER_HANDING_BACK) session_hand_back(session);
@@ -225,6 +229,7 @@ static void send_claim(struct session *session, struct claim *claim) {
 static bool may_claim(const struct session *session) {
     const struct claimer *claimer = &session->claimer;
     return claimer->in_flight_count < (claimer->has_fresh_permits ? MAX_IN_FLIGHT : 1) &&
+           (claimer->has_fresh_permits || session->worker->claimed_count < MAX_SUBTASKS) &&
            !timer_is_set(claimer->pause) && settler_has_room(session) &&
            http_client_has_room(session->worker->roster.client);
 }

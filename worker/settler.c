@@ -9,6 +9,7 @@ enum {
     MAX_REPORTS = 256, /* In one call. */
     ENOUGH_BYTES = 1024 * 1024,
     MAX_STAGING = 16,
+    MAX_TURNS_HELD = 8,
     ENOUGH_WAITING = 4 * MAX_REPORTS,
     FULL_PAUSE_MS = 250,
 };
@@ -108,11 +109,6 @@ static void on_settled(void *ctx, const redisReply *reply, const struct error *f
     worker_wake(session->worker);
 }
 
-static int by_task_then_index(const struct subtask *a, const struct subtask *b) {
-    if (a->brief != b->brief) return (uintptr_t)a->brief < (uintptr_t)b->brief ? -1 : 1;
-    return (a->index > b->index) - (a->index < b->index);
-}
-
 /* Returns whether the batch brings answers. */
 static bool gather_batch(struct settler *settler, bool is_full) {
     size_t bytes = 0;
@@ -136,7 +132,11 @@ void settler_send(struct session *session) {
     bool is_full = timer_is_set(settler->full_pause);
     while (!is_full && settler->to_stage && settler->staging_count < MAX_STAGING)
         stage(session, take(settler->to_stage));
-    if (settler->in_flight) return;
+    /* While subtasks queue to start, more will finish within a turn, and a fuller batch costs Redis less. */
+    if (settler->in_flight || (session->worker->claimed && settler->waiting_count < MAX_REPORTS / 2 &&
+                               settler->turns_held++ < MAX_TURNS_HELD))
+        return;
+    settler->turns_held = 0;
 
     int waiting_before = settler->waiting_count;
     bool brings_answers = gather_batch(settler, is_full);
@@ -144,7 +144,7 @@ void settler_send(struct session *session) {
         if (settler->waiting_count < waiting_before) worker_wake(session->worker);
         return;
     }
-    DL_SORT(settler->in_flight, by_task_then_index);
+    DL_SORT(settler->in_flight, subtask_compare);
     struct settlement settlement = settlement_start(session->shard, session->holder, brings_answers);
     for (struct subtask *subtask = settler->in_flight; subtask; subtask = subtask->next)
         settlement_add(&settlement, subtask->brief->ref, subtask->index, &subtask->outcome);

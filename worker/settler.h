@@ -13,7 +13,7 @@ struct subtask;
 
 struct settler {
     struct subtask *to_stage, *answers, *others;
-    int waiting_count, staging_count;
+    int waiting_count, staging_count, turns_held;
     struct subtask *in_flight;
     struct timer *full_pause; /* Set while Redis is known to be full. */
     struct trouble fullness;

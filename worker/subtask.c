@@ -10,7 +10,7 @@
 #include "worker/backoff.h"
 #include "worker/session.h"
 
-enum { STARVED_REST_MS = 50, LOG_QUIET_MS = 5000 };
+enum { STARTS_A_TURN = 32, STARVED_REST_MS = 50, LOG_QUIET_MS = 5000 };
 
 static void finish(struct subtask *subtask, enum outcome_kind kind) {
     struct outcome *outcome = &subtask->outcome;
@@ -208,26 +208,25 @@ static struct span make_idempotency_key(struct subtask *subtask) {
     return buffer_span(&key);
 }
 
-static void open_fetch(struct subtask *subtask, const struct claimed_subtask *claimed) {
+static void open_fetch(struct subtask *subtask) {
     const struct brief *brief = subtask->brief;
-    if (claimed->item.length) memcpy(subtask->item, claimed->item.data, claimed->item.length);
     struct fetch_order order = {
         .config = subtask->session->worker->roster.config,
         .endpoint = subtask->site->endpoint,
         .plan = brief->plan,
-        .step = claimed->step,
+        .step = subtask->step,
         .task_id = ref_task_id(brief->ref),
         .round = brief->round,
         .index = subtask->index,
         .query = brief->query,
-        .item = claimed->item.data ? (struct span){subtask->item, claimed->item.length} : SPAN_NONE,
+        .item = subtask->item,
         .idempotency_key = make_idempotency_key(subtask),
         .traceparent = brief->traceparent,
     };
     subtask->fetch = fetch_open(subtask->pool->slots, &order, on_report, subtask);
 }
 
-/* The config changed while the claim was in flight, or the task comes from a later release. */
+/* The config changed since the claim was sent, or the task comes from a later release. */
 static void decline(struct subtask *subtask) {
     gate_return(subtask->site->gate, 1);
     if (!subtask->site->endpoint) {
@@ -239,39 +238,72 @@ static void decline(struct subtask *subtask) {
     fail(subtask, &failure, NULL);
 }
 
-void subtask_start(struct session *session, struct brief *brief, const struct claimed_subtask *claimed,
-                   const struct grant *grant) {
-    struct subtask *subtask = alloc_resize(NULL, 1, sizeof *subtask + claimed->item.length);
+void subtask_open(struct session *session, struct brief *brief, const struct claimed_subtask *entry,
+                  const struct grant *grant, struct subtask **claimed) {
+    struct subtask *subtask = alloc_resize(NULL, 1, sizeof *subtask + entry->item.length);
     *subtask = (struct subtask){
         .session = session,
         .brief = brief,
-        .index = claimed->index,
-        .outcome = {.tries = claimed->tries},
+        .index = entry->index,
+        .outcome = {.tries = entry->tries},
         .site = grant->site,
         .pool = grant->pool,
         .has_slot = grant->pool != NULL,
-        .suspicion = tries_suspicion(claimed->tries),
+        .suspicion = tries_suspicion(entry->tries),
         .started_ms = clock_monotonic_ms(),
+        .step = entry->step,
     };
+    if (entry->item.data)
+        subtask->item =
+            (struct span){memcpy(subtask->item_bytes, entry->item.data, entry->item.length), entry->item.length};
     DL_APPEND2(brief->subtasks, subtask, prev_of_brief, next_of_brief);
     brief->holds++;
     subtask->site->users++;
     if (subtask->pool) subtask->pool->users++;
     session->worker->tolerance -= subtask->suspicion;
-
-    if (!subtask->has_slot) {
+    if (subtask->has_slot)
+        DL_APPEND(*claimed, subtask);
+    else
         fail_at_gate(subtask, grant->held_for_ms);
-    } else if (!subtask->site->endpoint || (!brief->plan && !ref_is_delivery(brief->ref))) {
-        decline(subtask);
-    } else {
-        open_fetch(subtask, claimed);
-        call(subtask);
+}
+
+int subtask_compare(const struct subtask *a, const struct subtask *b) {
+    if (a->brief != b->brief) return a->brief->sequence < b->brief->sequence ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+void subtasks_enqueue(struct worker *worker, struct subtask *claimed) {
+    DL_SORT(claimed, subtask_compare);
+    for (const struct subtask *subtask = claimed; subtask; subtask = subtask->next) worker->claimed_count++;
+    DL_CONCAT(worker->claimed, claimed);
+}
+
+static void dequeue(struct subtask *subtask) {
+    DL_DELETE(subtask->session->worker->claimed, subtask);
+    subtask->session->worker->claimed_count--;
+}
+
+void subtasks_start_some(struct worker *worker) {
+    for (int i = 0; i < STARTS_A_TURN && worker->claimed; i++) {
+        struct subtask *subtask = worker->claimed;
+        dequeue(subtask);
+        if (!subtask->site->endpoint || (!subtask->brief->plan && !ref_is_delivery(subtask->brief->ref))) {
+            decline(subtask);
+        } else {
+            open_fetch(subtask);
+            call(subtask);
+        }
     }
+    if (worker->claimed) worker_wake(worker);
 }
 
 void subtask_interrupt(struct subtask *subtask) {
     subtask->is_interrupted = true;
     if (subtask->phase == PHASE_JUDGING || subtask->phase == PHASE_REPORTING) return;
+    if (subtask->phase == PHASE_CLAIMED) {
+        dequeue(subtask);
+        gate_return(subtask->site->gate, 1);
+    }
     if (subtask->phase == PHASE_CALLING) gate_leave(subtask->site->gate, &subtask->pass, HEALTH_UNKNOWN, 0, 0);
     if (subtask->phase == PHASE_AWAITING_PERMIT) stop_awaiting(subtask);
     if (subtask->phase == PHASE_RESTING) timer_stop(subtask->rest);

@@ -1,5 +1,7 @@
 /* subtask.h: one claimed subtask, from its first request to its outcome, which the settler then reports.
  *
+ *   CLAIMED
+ *      |
  *   CALLING ---- answer, or final failure ---------------------------------> REPORTING
  *      | ^  \--- retryable failure --> JUDGING -- back to Redis, or final --/
  *      | |                                | a later page is retried here
@@ -15,11 +17,19 @@
 
 struct brief;
 struct session;
+struct worker;
 
-enum subtask_phase { PHASE_CALLING, PHASE_JUDGING, PHASE_RESTING, PHASE_AWAITING_PERMIT, PHASE_REPORTING };
+enum subtask_phase {
+    PHASE_CLAIMED,
+    PHASE_CALLING,
+    PHASE_JUDGING,
+    PHASE_RESTING,
+    PHASE_AWAITING_PERMIT,
+    PHASE_REPORTING
+};
 
 struct subtask {
-    struct subtask *prev, *next; /* Awaiting a permit, or in one of the settler's lists. */
+    struct subtask *prev, *next; /* Claimed, awaiting a permit, or in one of the settler's lists. */
     struct subtask *prev_of_brief, *next_of_brief;
     struct session *session;
     struct brief *brief;
@@ -43,7 +53,9 @@ struct subtask {
     struct failure *failure;
     int64_t started_ms;
     char idempotency_key[64];
-    char item[];
+    int step;
+    struct span item;
+    char item_bytes[];
 };
 
 /* What each subtask of a claim was promised. */
@@ -53,10 +65,19 @@ struct grant {
     int64_t held_for_ms; /* for a Retry-After past its deadline or, if this is 0, for an open breaker. */
 };
 
-void subtask_start(struct session *session, struct brief *brief, const struct claimed_subtask *claimed,
-                   const struct grant *grant);
+/* Appends it to `claimed`, unless it fails at once. Pass that list to subtasks_enqueue. */
+void subtask_open(struct session *session, struct brief *brief, const struct claimed_subtask *entry,
+                  const struct grant *grant, struct subtask **claimed);
+/* Lines them up to start, each task's together, so that they also finish and are settled together. */
+void subtasks_enqueue(struct worker *worker, struct subtask *claimed);
+/* Starts a few of those. Quick endpoints answer these before the next few start, which keeps the handles and sockets in
+ * use few enough for the CPU's cache. Slow ones leave the loop's turns short, so the pool still fills at once. */
+void subtasks_start_some(struct worker *worker);
 /* The site's gate may have permits for the subtasks that await one. */
 void subtasks_use_permits(struct site *site);
+
+/* Orders one session's subtasks by task, the first claimed first, and then by index. */
+int subtask_compare(const struct subtask *a, const struct subtask *b);
 
 /* Stops one that has no outcome yet. It goes back to its queue, and has spent nothing. */
 void subtask_interrupt(struct subtask *subtask);

@@ -19,6 +19,7 @@ static void announce_ready(struct worker *worker) {
 
 static void take_turn(void *ctx) {
     struct worker *worker = ctx;
+    subtasks_start_some(worker);
     int count = worker->roster.shard_count, first = worker->first_to_claim, gone = 0;
     for (int i = 0; i < count; i++) {
         struct session *session = worker->sessions[(first + i) % count];

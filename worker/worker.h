@@ -34,7 +34,9 @@ struct worker {
     struct roster roster;
     struct session **sessions; /* One for each shard. */
     int first_to_claim;        /* Sessions take turns, so that none starves another of slots or permits. */
-    int tolerance;             /* What is left of FULL_TOLERANCE. */
+    struct subtask *claimed;   /* They have a slot and a permit, and start within a few turns. */
+    int claimed_count;
+    int tolerance; /* What is left of FULL_TOLERANCE. */
     enum worker_phase phase;
     struct buffer missing_secrets; /* JSON strings, with commas between. */
     bool is_ready;

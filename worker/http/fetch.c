@@ -20,7 +20,7 @@ struct fetch {
     struct fetch_order order;
     struct http_client *client;
     struct slots *slots;
-    struct slot *slot; /* NULL once closed. */
+    struct slot *slot; /* NULL once it has its answer, or is closed. */
     fetch_fn *on_report;
     void *ctx;
 
@@ -41,9 +41,15 @@ static void set_starved(struct fetch *fetch, bool is_starved) {
     if (is_starved) fetch->client->last_starved_ms = uv_now(fetch->client->loop);
 }
 
+static void give_back_slot(struct fetch *fetch) {
+    if (fetch->slot) slots_give_back(fetch->slots, fetch->slot);
+    fetch->slot = NULL;
+}
+
 /* The owner may close the fetch, so this is the last thing that any caller does. */
 static void report(struct fetch *fetch, enum fetch_result result, enum health health) {
     if (result != FETCH_ANSWERED) decoder_drop_response(&fetch->decoder);
+    if (result == FETCH_ANSWERED) give_back_slot(fetch); /* The next request finds it still in the CPU's cache. */
     buffer_free(&fetch->response.body);
     budget_set(fetch->client->budget, &fetch->account, decoder_held_bytes(&fetch->decoder));
     set_starved(fetch, result == FETCH_STARVED);
@@ -248,8 +254,7 @@ void fetch_start(struct fetch *fetch) {
 }
 
 void fetch_close(struct fetch *fetch) {
-    slots_give_back(fetch->slots, fetch->slot);
-    fetch->slot = NULL;
+    give_back_slot(fetch);
     set_starved(fetch, false);
     if (fetch->state == STATE_WORKING)
         uv_cancel((uv_req_t *)&fetch->work);
