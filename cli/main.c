@@ -5,6 +5,7 @@
 #include "cli/shared/menu.h"
 
 static const struct menu_entry COMMANDS[] = {
+    {"result", "ID", "Print a task's rows as a table, JSON, NDJSON or CSV", result_main},
     {0},
 };
 
