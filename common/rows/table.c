@@ -5,6 +5,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/bounds.h"
+#include "common/base/printable.h"
 #include "common/base/utf8.h"
 #include "common/json/scan.h"
 #include "common/json/text.h"
@@ -34,34 +35,14 @@ void table_close(struct table *table) {
     free(table);
 }
 
-static wchar_t code_point(struct span character) {
-    unsigned lead = (unsigned char)character.data[0];
-    unsigned code = character.length == 1 ? lead : lead & (0x7fU >> character.length);
-    for (size_t i = 1; i < character.length; i++) code = code << 6 | ((unsigned char)character.data[i] & 0x3fU);
-    return (wchar_t)code;
-}
-
-/* Control characters, line and paragraph separators, and the marks that override the direction of writing. */
-static bool is_harmful(wchar_t code) {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
-}
-
 /* Appends a character, or the escape that stands for it, and returns its width. */
 static int show_character(const struct table *table, struct span character, struct buffer *out) {
-    wchar_t code = code_point(character);
     size_t start = out->length;
-    if (is_harmful(code)) {
-        if (code == '\n' || code == '\r' || code == '\t')
-            buffer_append_text(out, code == '\n' ? "\\n" : code == '\r' ? "\\r" : "\\t");
-        else
-            buffer_printf(out, "\\u%04x", (unsigned)code);
-        return (int)(out->length - start);
-    }
-    buffer_append(out, character);
-    if (character.length == 1) return 1;
+    printable_append(out, character);
+    struct span shown = span_skip(buffer_span(out), start);
+    if ((unsigned char)shown.data[0] < 0x80) return (int)shown.length;
     locale_t previous = uselocale(table->utf8);
-    int width = wcwidth(code);
+    int width = wcwidth((wchar_t)printable_code_point(shown));
     uselocale(previous);
     return width < 0 ? 1 : width;
 }

@@ -66,7 +66,7 @@ local function offer_chore(task, phase)
 end
 
 local function withdraw_chore(task)
-    task.phase, task.chore, task.chore_tries = nil, nil, nil
+    task.phase, task.chore, task.chore_tries, task.chore_waits = nil, nil, nil, nil
     redis.call("ZREM", keys.chores, task.id)
 end
 
@@ -146,7 +146,7 @@ function closing.settle(task, list)
     end
 end
 
--- The merge is over: `<id>:result` is written and `task.owns_result` set, or `code` and `reason` say why not.
+-- The merge is over: `<id>:result` is written and `task.result` set, or `code` and `reason` say why not.
 function closing.merged(task, code, reason)
     withdraw_chore(task)
     expiry.fail(task, code, reason)

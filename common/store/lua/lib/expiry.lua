@@ -58,7 +58,7 @@ function expiry.single_keys(task)
     list[#list + 1] = task.owns_errors and key .. "-error" or nil
     list[#list + 1] = task.owns_result and key .. ":result" or nil
     list[#list + 1] = task.owns_done and key .. ":done" or nil
-    if task.plain < task.total then
+    if task.plain < task.total or task.steps > 1 then -- A step that was cut short may have left some.
         list[#list + 1] = keys.routes .. id
         list[#list + 1] = keys.items .. id
     end

@@ -17,7 +17,9 @@
 --   state               "end" or "error", once final
 --   refused             it never ran
 --   owns_errors, owns_result, owns_done    it created that public key
---   chore, chore_tries  the token of the chore's holder, and how many have held it
+--   chore, chore_tries  the token of the chore's holder, and how many took it and never gave it back
+--   chore_waits         how often the chore has been put off
+--   result              of the last merge written: round, rows, bytes, largest (row's bytes)
 local batch = require("batch")
 local keys = require("keys")
 local notices = require("notices")
