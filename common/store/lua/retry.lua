@@ -41,6 +41,7 @@ end
 for _, single in ipairs(expiry.single_keys(task)) do
     redis.call("PERSIST", single)
 end
+redis.call("PERSIST", keys.task .. id)
 redis.call("SET", key, "ongoing")
 redis.pcall("HDEL", key .. ":info", "code", "reason")
 

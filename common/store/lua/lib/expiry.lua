@@ -51,10 +51,10 @@ function expiry.slice(task)
     return task.cursor == task.total
 end
 
--- The keys of a task that there is one of, but for `<id>` and `<id>-num`.
+-- The keys of a task that there is one of, but for `<id>` and the two that tasks.save writes.
 function expiry.single_keys(task)
     local id, key = task.id, keys.prefix .. task.id
-    local list = { key .. ":info", keys.task .. id, keys.marks .. id }
+    local list = { key .. ":info", keys.marks .. id }
     list[#list + 1] = task.owns_errors and key .. "-error" or nil
     list[#list + 1] = task.owns_result and key .. ":result" or nil
     list[#list + 1] = task.owns_done and key .. ":done" or nil

@@ -66,7 +66,8 @@ local function flush()
     for task in pairs(changed) do
         local key = keys.prefix .. task.id
         redis.call("HSET", keys.task .. task.id, "record", cmsgpack.pack(task))
-        if task.state then
+        if task.state then -- After the write, which would bring back a record that had expired already.
+            redis.call("PEXPIREAT", keys.task .. task.id, text.numeral[task.expires])
             redis.call("SET", key .. "-num", text.numeral[task.done], "PXAT", text.numeral[task.expires])
         else
             redis.call("SET", key .. "-num", text.numeral[task.done])
