@@ -23,7 +23,9 @@ def bundle(code):
 
 def run_lua(client, code, **given):
     """The code finds its input in the table `given`, and returns a table. It cannot reach Redis."""
-    script = f"local redis, given = nil, cjson.decode(ARGV[1])\nreturn cjson.encode((function()\n{bundle(code)}\nend)())"
+    script = f"""local redis, given = nil, cjson.decode(ARGV[1])
+        return cjson.encode((function() {bundle(code)}
+        end)())"""
     return json.loads(client.eval(script, 0, json.dumps(given)))
 
 

@@ -34,7 +34,8 @@ def test_retries_and_pages_are_within_the_limit(stage):
         seen.add(request.key)
         return Reply([page] if page < 4 else [], status=408 if first_time and page == 2 else 200, delay=0.005)
 
-    endpoint = stage.add(pages, concurrency=3, types={"paged": {"method": "GET", "pages": {"by": "number", "param": "page"}}})
+    paged = {"method": "GET", "pages": {"by": "number", "param": "page"}}
+    endpoint = stage.add(pages, concurrency=3, types={"paged": paged})
     assert stage.fleet.wait(stage.submit(endpoint, 15, type="paged")) == "end"
     assert (endpoint.peak, len(endpoint.requests)) == (3, 15 * 5)
 

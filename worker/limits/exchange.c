@@ -10,6 +10,7 @@ enum {
     SAFETY_NET_MS = 1000, /* A starved gate asks again after this long, in case a notice was lost. */
     QUIET_REPORT_MS = 1000,
     TIMER_SLACK_MS = 100, /* A timer may fire just before the second that it was set for. */
+    REUSE_MS = 200,       /* Short, so that the controller can still share permits fairly. */
     OFFLINE_POLL_MS = 100,
     TURNS_TO_TAKE = 2, /* The rest of this turn, and all of the next. */
     NEVER = -1,
@@ -54,15 +55,16 @@ void exchange_doubt(struct gate *gate) {
     exchange_schedule(gate);
 }
 
-static void tell_owner(void *ctx) {
+/* Has the owner ask again. What it has not taken, or asked for again, by the sweep is no longer wanted. */
+static void make_offer(void *ctx) {
     struct gate *gate = ctx;
+    gate->asked = false;
+    gate->turns_to_sweep = TURNS_TO_TAKE;
+    timer_set(gate->sweep_timer, 0);
     if (gate->open) gate->home->gates->on_change(gate->owner);
 }
 
-void exchange_question_demand(struct gate *gate) {
-    if (gate->wanted > 0) timer_set(gate->question_timer, 0);
-    gate->wanted = 0;
-}
+void exchange_offer_soon(struct gate *gate) { timer_set_within(gate->offer_timer, 0); }
 
 static void close_oldest_case(struct gate *gate, enum judgement judgement) {
     struct pending_case *oldest = gate->cases;
@@ -77,7 +79,7 @@ static void carry_on_alone(struct gate *gate) {
     while (gate->cases) close_oldest_case(gate, gate->cases->flags & CASE_HAS_RETRIES ? JUDGED_RETRY : JUDGED_FINAL);
     if (gate->wanted > 0 && gate_grants_locally(gate, clock_monotonic_ms())) {
         gate->wanted = 0;
-        tell_owner(gate);
+        make_offer(gate);
     }
 }
 
@@ -92,7 +94,6 @@ static void on_due(void *ctx) {
     exchange_schedule(gate);
 }
 
-/* Every reply tells the owner to ask again. If it has not, it no longer wants what it asked for. */
 static void on_sweep(void *ctx) {
     struct gate *gate = ctx;
     if (--gate->turns_to_sweep > 0) {
@@ -144,6 +145,7 @@ static struct gate_view view_after(const struct gate *gate, const struct gate_gr
         .listed = grant->listed,
         .limit = grant->limit,
         .held = gate->sent.held + grant->permits,
+        .reuse_until_ms = grant->permits > 0 ? now_ms + REUSE_MS : 0,
     };
     if (grant->permits < gate->sent.wanted)
         view.ask_again_ms = now_ms + (grant->wait_ms > 0 ? min_of(grant->wait_ms, SAFETY_NET_MS) : SAFETY_NET_MS);
@@ -186,14 +188,9 @@ void exchange_take_grant(struct gate *gate, const struct gate_grant *grant) {
     if (gate->in_doubt && gate->view.ask_again_ms) gate->urgent = true; /* A notice overtook this reply. */
     log_change(gate, grant->change);
 
-    if (was_wanting || gate->spare > 0) {
-        gate->asked = false;
-        gate->turns_to_sweep = TURNS_TO_TAKE;
-        timer_set(gate->sweep_timer, 0);
-    }
     for (size_t i = 0; i < (size_t)sent.cases && i < grant->verdicts.length; i++)
         close_oldest_case(gate, judgement_of(grant->verdicts.data[i]));
-    if (was_wanting) tell_owner(gate);
+    if (was_wanting || grant->permits > 0) make_offer(gate);
     exchange_schedule(gate);
 }
 
@@ -208,13 +205,13 @@ void exchange_open(struct gate *gate) {
     uv_loop_t *loop = store_loop(gate->home->gates->store);
     gate->due_timer = timer_open(loop, on_due, gate);
     gate->sweep_timer = timer_open(loop, on_sweep, gate);
-    gate->question_timer = timer_open(loop, tell_owner, gate);
+    gate->offer_timer = timer_open(loop, make_offer, gate);
 }
 
 void exchange_close(struct gate *gate) {
     timer_close(gate->due_timer);
     timer_close(gate->sweep_timer);
-    timer_close(gate->question_timer);
+    timer_close(gate->offer_timer);
     struct pending_case *each, *next;
     DL_FOREACH_SAFE (gate->cases, each, next) free(each);
 }

@@ -81,7 +81,8 @@ void gate_give_back(struct gate *gate, int permits) {
 void gate_return(struct gate *gate, int permits) {
     if (permits <= 0) return;
     gate->lent -= permits;
-    exchange_question_demand(gate); /* Whoever has permits left over may need no more. */
+    if (gate->wanted > 0) exchange_offer_soon(gate); /* Whoever has permits left over may need no more. */
+    gate->wanted = 0;
     gate_give_back(gate, permits);
 }
 
@@ -135,6 +136,14 @@ static void inform_breaker(struct gate *gate, struct gate_pass *pass, enum healt
     }
 }
 
+/* Soon after a grant, a fixed limit's permit may serve the next request without going back, which saves a round trip.
+ */
+static bool may_reuse_permit(const struct gate *gate) {
+    const struct concurrency *range = &gate->settings.concurrency;
+    bool is_plain = range->max > 0 && range->min == range->max && gate->settings.rate_per_second == 0;
+    return is_plain && !gate->view.listed && !is_in_doubt(gate) && clock_monotonic_ms() < gate->view.reuse_until_ms;
+}
+
 void gate_leave(struct gate *gate, struct gate_pass *pass, enum health health, int64_t latency_us,
                 int64_t retry_after_ms) {
     gate->in_flight--;
@@ -147,6 +156,10 @@ void gate_leave(struct gate *gate, struct gate_pass *pass, enum health health, i
     if (retry_after_ms > 0) {
         gate->retry_after_end_ms = max_of(gate->retry_after_end_ms, clock_monotonic_ms() + retry_after_ms);
         gate->urgent = true;
+    }
+    if (!gate->urgent && may_reuse_permit(gate)) {
+        gate->spare++;
+        exchange_offer_soon(gate);
     }
     exchange_schedule(gate);
 }

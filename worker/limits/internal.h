@@ -47,7 +47,8 @@ struct gate_view {
     int64_t hold_until_ms;
     bool listed;
     int limit;
-    int held;             /* This worker's permits, as Redis has them. */
+    int held; /* This worker's permits, as Redis has them. */
+    int64_t reuse_until_ms;
     int64_t ask_again_ms; /* After a grant that fell short, else 0. */
 };
 
@@ -89,10 +90,10 @@ struct gate {
     struct gate_sent sent;
 
     struct timer *due_timer;
+    struct timer *offer_timer;
     struct timer *sweep_timer;
     int turns_to_sweep;
-    bool asked; /* Since the last reply. */
-    struct timer *question_timer;
+    bool asked; /* Since the last offer. */
 };
 
 static inline int gate_held(const struct gate *gate) { return gate->spare + gate->lent + gate->in_flight; }
@@ -110,8 +111,8 @@ void exchange_close(struct gate *gate);
 void exchange_schedule(struct gate *gate);
 /* Something may have changed in Redis. */
 void exchange_doubt(struct gate *gate);
-/* Stops asking for permits, and has the owner ask again if it still needs some. */
-void exchange_question_demand(struct gate *gate);
+/* Has the owner ask again, at the loop's next turn. */
+void exchange_offer_soon(struct gate *gate);
 void exchange_add_report(struct gate *gate, struct redis_command *command);
 /* Runs the owner's callbacks. */
 void exchange_take_grant(struct gate *gate, const struct gate_grant *grant);
