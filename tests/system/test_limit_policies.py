@@ -207,6 +207,13 @@ def test_what_earns_retries(client, report, granted):
     assert retries_granted(Controller(client, ratio=0.2), **report) == granted
 
 
+def test_what_one_worker_borrowed_leaves_another_its_own_credit(client):
+    gate = Controller(client, ratio=0.2)
+    assert retries_granted(gate, worker="a", overtaken=400) == 20 + 200
+    assert retries_granted(gate, worker="b", overtaken=100) == 50
+    assert retries_granted(gate, worker="a", successes=400) == 0
+
+
 def test_a_good_past_does_not_pay_for_a_storm_and_the_reserve_refills(client):
     gate = Controller(client, ratio=0.2)
     gate.sync(successes=1000)
@@ -228,9 +235,10 @@ for subtask = 1, 5000 do
     for attempt = 1, 3 do
         seed, requests = seed * 16807 % 2147483647, requests + 1
         local succeeds = seed / 2147483647 >= given.failure_rate
-        state = budget.earn(state, 0.2, attempt == 1 and 1 or 0, succeeds and 1 or 0, subtask * given.gap_ms)
+        local report = {first_tries = attempt == 1 and 1 or 0, successes = succeeds and 1 or 0, overtaken = 0}
+        state = budget.earn(state, 0.2, report, "a", subtask * given.gap_ms)
         if succeeds or attempt == 3 then break end
-        if not budget.spend(state, 0) then refused = refused + 1 break end
+        if not budget.spend(state) then refused = refused + 1 break end
     end
 end
 return {per_subtask = requests / 5000, refused = refused}

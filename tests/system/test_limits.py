@@ -123,8 +123,8 @@ def test_quick_failures_among_slow_successes_are_retried_in_full(stage):
         return Reply(status=500) if fails else Reply(delay=0.3)
 
     endpoint = stage.add(flaky)
-    assert stage.fleet.wait(stage.submit(endpoint, 400)) == "end"
-    assert (len(endpoint.requests), stage.breaker_events(endpoint)) == (520, [])
+    assert stage.fleet.wait(stage.submit(endpoint, 1200)) == "end"
+    assert (len(endpoint.requests), stage.breaker_events(endpoint)) == (1560, [])
 
 
 @pytest.mark.parametrize("status", [429, 503])

@@ -123,7 +123,7 @@ void exchange_add_report(struct gate *gate, struct redis_command *command) {
         .evidence = streak_take(&gate->streak, now_us),
         .probe = gate->probe,
         .retry_after_ms = gate->retry_after_end_ms - now_us / 1000,
-        .overtaken = gate->cases ? streak_count_older(&gate->streak, gate->newest_setback_us) : 0,
+        .overtaken = streak_count_older(&gate->streak, gate->newest_setback_us),
         .cases = buffer_span(&cases),
     };
     gate_sync_add(command, gate->name, &gate->settings, &report);

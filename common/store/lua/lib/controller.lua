@@ -86,18 +86,17 @@ local function take_outcomes(gate, settings, report, worker, in_use, now_ms)
         gate.ramp = ramp.start(gate.retry_at_ms)
     end
     gate.bucket = settings.rate and bucket.refill(gate.bucket, settings.rate, now_ms, report.unused_tokens)
-    gate.budget = settings.ratio
-        and budget.earn(gate.budget, settings.ratio, report.first_tries, report.successes, now_ms)
+    gate.budget = settings.ratio and budget.earn(gate.budget, settings.ratio, report, worker, now_ms)
     return change
 end
 
-local function judge(gate, settings, report, case, in_use, now_ms)
+local function judge(gate, settings, case, in_use, now_ms)
     if case.overload and gate.adaptive and in_use > settings.min then return "excused" end
     if case.fault and settings.waits and breaker.is_outage(gate.breaker, case.unreachable, now_ms) then
         return "excused"
     end
     if not case.has_retries then return "final" end
-    if case.paced or not gate.budget or budget.spend(gate.budget, report.overtaken) then return "retry" end
+    if case.paced or not gate.budget or budget.spend(gate.budget) then return "retry" end
     return "no_budget"
 end
 
@@ -161,7 +160,7 @@ function controller.sync(gate, settings, caller, report, cases, now_ms)
 
     local outcome = grant(gate, settings, caller, report.wanted, now_ms)
     outcome.change, outcome.verdicts = change, {}
-    for i, case in ipairs(cases) do outcome.verdicts[i] = judge(gate, settings, report, case, in_use, now_ms) end
+    for i, case in ipairs(cases) do outcome.verdicts[i] = judge(gate, settings, case, in_use, now_ms) end
 
     if not settings.max and not controller.has_dynamic_hold(gate) then gate.holders = {} end
     local returned_tokens = report.unused_tokens > 0
