@@ -21,6 +21,8 @@ local text = require("text")
 
 local worker, epoch, config_digest, tolerance, known_refs = ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5]), ARGV[6]
 local FIRST_ENDPOINT, ENOUGH_BYTES, NO_ROUTES = 7, 4 * 1024 * 1024, 2 ^ 31
+local ONE_UNTRIED = " 1 " .. queues.UNTRIED
+local find, sub = string.find, string.sub
 
 local by_endpoint, by_ref, by_route, held = {}, {}, {}, {}
 local owners, described, known, bytes = {}, {}, {}, 0
@@ -75,8 +77,9 @@ local function claim_routed(task, entry, most, endpoint, lines)
 end
 
 -- Adds what it claims of one entry to `lines`. Returns an entry to put back, if any.
+-- It runs for every subtask, so the usual entry is cut apart without a pattern.
 local function claim_entry(entry, most, endpoint, due_before, lines)
-    local claim, ref, index, tries = string.match(entry, "^((%S+) (%d+)) %d+ (.*)")
+    local ref = sub(entry, 1, find(entry, " ", 1, true) - 1)
     local owner = owners[ref]
     if owner == nil then
         owner = owner_of(ref)
@@ -88,8 +91,14 @@ local function claim_entry(entry, most, endpoint, due_before, lines)
     elseif not described[ref] then
         describe(ref, owner)
     end
-    if owner.plain ~= owner.total and tonumber(index) >= owner.plain then
+
+    local claim, tries
+    if owner.plain == owner.total and sub(entry, -#ONE_UNTRIED) == ONE_UNTRIED then
+        claim, tries = sub(entry, 1, -#ONE_UNTRIED - 1), queues.UNTRIED
+    elseif select(2, queues.parse(entry)) >= owner.plain then
         return claim_routed(owner, entry, most, endpoint, lines)
+    else
+        claim, tries = string.match(entry, "^(%S+ %d+) %d+ (.*)")
     end
     local count = #held
     held[count + 1], held[count + 2] = claim, tries .. " " .. endpoint
@@ -153,5 +162,9 @@ for at = FIRST_ENDPOINT, #ARGV, 3 do
     by_endpoint[#by_endpoint + 1] = table.concat(lines, "\n")
 end
 batch.write("SREM", keys.ready, emptied)
-batch.write("HSET", keys.claims .. worker, held)
+if held[1] then
+    redis.call("HSET", keys.claims .. worker, held[1], held[2])
+    batch.make_table(keys.claims .. worker)
+    batch.write("HSET", keys.claims .. worker, held)
+end
 return batch.commit({ "claimed", by_endpoint, by_ref, by_route })

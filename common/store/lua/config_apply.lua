@@ -45,6 +45,7 @@ local function replace_endpoints()
     end
     redis.call("UNLINK", keys.endpoints, keys.pools)
     batch.write("HSET", keys.endpoints, pairs_list)
+    batch.make_table(keys.endpoints)
     batch.write("HSET", keys.pools, text.lines(pools))
     batch.write("SADD", keys.removed, removed)
     backlog.recount_pools()

@@ -21,16 +21,16 @@ local memory = require("memory")
 local outcomes = require("outcomes")
 local routes = require("routes")
 local tasks = require("tasks")
+local text = require("text")
 
 local worker, epoch, brings_answers = ARGV[2], ARGV[3], ARGV[4] == "1"
 local FIRST_REPORT, ARGS_EACH = 5, 4
+local find, sub = string.find, string.sub
 
-local endpoint_of = setmetatable({}, {
-    __index = function(known, held)
-        known[held] = string.match(held, "^%d+ %d+ %d+ (.*)")
-        return known[held]
-    end,
-})
+local index_of = text.memo(tonumber)
+local endpoint_of = text.memo(function(held)
+    return string.match(held, "^%d+ %d+ %d+ (.*)")
+end)
 
 -- The reports for one task gather here, and are recorded together.
 local ref, task, list, successes_wanted
@@ -129,11 +129,12 @@ for i = 1, #reported do
     local at = FIRST_REPORT + (i - 1) * ARGS_EACH
     local kind, detail = ARGV[at + 1], ARGV[at + 3]
     if holdings[i] then
-        local its_ref, index = string.match(reported[i], "^(%S+) (%d+)")
+        local space = find(reported[i], " ", 1, true)
+        local its_ref = sub(reported[i], 1, space - 1)
         if its_ref ~= ref then
             gather_for(its_ref)
         end
-        gather(tonumber(index), holdings[i], kind, ARGV[at + 2], detail)
+        gather(index_of[sub(reported[i], space + 1)], holdings[i], kind, ARGV[at + 2], detail)
     end
     if kind == "staged" then
         for _, staged in pairs(cjson.decode(detail)) do

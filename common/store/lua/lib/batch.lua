@@ -3,6 +3,8 @@
 local batch = {}
 
 local MAX_ARGUMENTS = 4000 -- unpack() fails near 8000. Even, so that pairs stay together.
+local LONG_VALUE = string.rep(" ", 65)
+local MANY_FIELDS = 32
 local pending, is_pending = {}, {}
 
 function batch.defer(flush)
@@ -46,6 +48,13 @@ function batch.read(key, fields)
     return values
 end
 
+-- Redis keeps a hash of up to 512 short fields as a flat list, and scans it for each field that a command names.
+-- One long value turns it into a table for as long as it exists.
+function batch.make_table(key)
+    redis.call("HSET", key, "", LONG_VALUE)
+    redis.call("HDEL", key, "")
+end
+
 -- Adds a table of field -> change to a hash of counts. A count that reaches 0 is removed.
 function batch.add_counts(key, changes)
     local fields, updates, zeroes = {}, {}, {}
@@ -62,6 +71,9 @@ function batch.add_counts(key, changes)
         end
     end
     batch.write("HSET", key, updates)
+    if #updates > 2 * MANY_FIELDS then
+        batch.make_table(key)
+    end
     batch.write("HDEL", key, zeroes)
 end
 

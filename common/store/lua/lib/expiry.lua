@@ -32,11 +32,12 @@ function expiry.slice(task)
         expiry.begin(task)
     end
     local first, count = task.cursor, effort.allow(task.total - task.cursor, 1)
-    local bytes = count > 0 and marks.read(task, first, count)
+    local all_succeeded = task.ok == task.total and not task.merge
+    local bytes = count > 0 and not all_succeeded and marks.read(task, first, count)
     local before_number, numeral = keys.prefix .. task.id .. "-", text.numeral
     local expires = numeral[task.expires]
     for index = first, first + count - 1 do
-        local state = marks.state(bytes, index - first)
+        local state = all_succeeded and marks.SUCCEEDED or marks.state(bytes, index - first)
         if state ~= marks.SKIPPED and state ~= marks.BLOCKED then
             local key = before_number .. numeral[index]
             if redis.call("PEXPIREAT", key, expires) == 0 and state ~= marks.FAILED then

@@ -18,6 +18,10 @@ local outcomes = {}
 -- In a larger task, subtasks that fail together share one event an endpoint, or one cancel would flush the stream.
 local LARGEST_TASK_REPORTED_SINGLY = 1000
 
+local success_counter = text.memo(function(endpoint)
+    return "subtask\tsucceeded\t" .. endpoint
+end)
+
 function outcomes.failure(code, message)
     return { code = code, message = message, json = text.json_object({ "code", code, "message", message }) }
 end
@@ -110,8 +114,8 @@ function outcomes.record(task, list)
         if outcome.failure then
             failed[#failed + 1] = outcome
         else
-            counters.add("subtask\tsucceeded\t" .. outcome.endpoint, 1)
-            if routes.is_last_step(task, outcome.index) then
+            counters.add(success_counter[outcome.endpoint], 1)
+            if task.steps == 1 or routes.is_last_step(task, outcome.index) then
                 task.last_ok = task.last_ok + 1
             end
         end

@@ -25,7 +25,7 @@ function routes.destination(task, names, index)
 end
 
 function routes.is_last_step(task, index)
-    return task.steps == 1 or routes.read(task, index) == task.steps - 1
+    return routes.read(task, index) == task.steps - 1
 end
 
 function routes.link(task, index, next_index)

@@ -18,13 +18,20 @@ function text.json_object(fields)
     return "{" .. table.concat(members, ",") .. "}"
 end
 
--- numeral[n] is n in decimal. Formatting a number is slow, and the same small ones come up for every task.
-text.numeral = setmetatable({}, {
-    __index = function(known, number)
-        local digits = string.format("%d", number)
-        known[number] = digits
-        return digits
-    end,
-})
+-- A table in which [x] is convert(x), worked out once: the same few values come up for every task of a call.
+function text.memo(convert)
+    return setmetatable({}, {
+        __index = function(known, value)
+            local converted = convert(value)
+            known[value] = converted
+            return converted
+        end,
+    })
+end
+
+-- numeral[n] is n in decimal.
+text.numeral = text.memo(function(number)
+    return string.format("%d", number)
+end)
 
 return text
