@@ -1,5 +1,7 @@
 #include "common/store/gate_sync.h"
 
+#include <zlib.h>
+
 #include "lua_scripts.h"
 
 struct gate_settings gate_settings_of(const struct endpoint *endpoint) {
@@ -9,6 +11,7 @@ struct gate_settings gate_settings_of(const struct endpoint *endpoint) {
         .breaker = endpoint->breaker,
         .when_down = endpoint->when_down,
         .retry_budget = endpoint->retry_budget,
+        .url_hash = (uint32_t)crc32_z(0, (const Bytef *)endpoint->url.text, strlen(endpoint->url.text)),
     };
 }
 
@@ -51,6 +54,7 @@ void gate_settings_add(const struct gate_settings *settings, struct redis_comman
     if (settings->breaker.enabled) {
         put_integer(&json, "failures", settings->breaker.failures);
         put_integer(&json, "probe_after_ms", settings->breaker.probe_after_ms);
+        put_integer(&json, "url_hash", settings->url_hash);
     }
     put_count(&json, "waits", settings->when_down == WHEN_DOWN_WAIT);
     if (settings->retry_budget.enabled) put_real(&json, "ratio", settings->retry_budget.ratio);

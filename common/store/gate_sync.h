@@ -11,6 +11,7 @@ struct gate_settings {
     struct breaker_spec breaker;
     enum when_down when_down;
     struct retry_budget retry_budget;
+    uint32_t url_hash; /* An open breaker probes at once when it changes. */
 };
 
 struct gate_settings gate_settings_of(const struct endpoint *endpoint);

@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from harness import Reply, stays, wait_for
+from harness import Reply, free_port, stays, wait_for
 from limited import Stage, Queueing, Refusing, most_open, most_started_within, slowly
 
 
@@ -88,6 +88,15 @@ def test_a_pause_past_the_deadline_fails_at_once(stage):
     for _ in range(2):
         assert stage.fleet.wait(stage.submit(endpoint, 1)) == "error"
     assert len(endpoint.requests) == 1
+
+
+def test_fixing_the_url_does_not_wait_for_the_next_probe(stage):
+    settings = {"breaker": {"probe_after": "30s"}, "when_down": "wait"}
+    endpoint = stage.add(url=f"http://127.0.0.1:{free_port()}", **settings)
+    task = stage.submit(endpoint, 40, deadline="25s")
+    wait_for(lambda: stage.breaker_events(endpoint))
+    stage.change(endpoint, **settings)
+    assert stage.fleet.wait(task) == "end"
 
 
 def test_one_users_bad_queries_never_open_the_breaker(stage):

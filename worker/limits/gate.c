@@ -11,7 +11,7 @@ struct gate *gate_open(struct gates *gates, const struct endpoint *endpoint, voi
     struct gate *gate = gates_find(gates, span_of(endpoint->name));
     gate->open = true;
     gate->owner = owner;
-    gate->settings = gate_settings_of(endpoint);
+    gate_configure(gate, endpoint);
     return gate;
 }
 

@@ -42,8 +42,8 @@ void gate_return(struct gate *gate, int permits);
 /* One request in flight. The caller provides the memory, and leaves the fields to the gate. */
 struct gate_pass {
     struct gate_pass *prev, *next;
-    int failures_behind;
     int64_t started_us;
+    int failures_behind;
     bool first_try;
 };
 

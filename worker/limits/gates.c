@@ -22,11 +22,15 @@ struct gate *gates_find(struct gates *gates, struct span name) {
     return gate;
 }
 
-void gates_forget(struct gates *gates, struct gate *gate) {
-    HASH_DEL(gates->by_name, gate);
+static void free_gate(struct gate *gate) {
     exchange_close(gate);
     free(gate->name);
     free(gate);
+}
+
+void gates_forget(struct gates *gates, struct gate *gate) {
+    HASH_DEL(gates->by_name, gate);
+    free_gate(gate);
 }
 
 void gates_resume(struct gates *gates, int shard) {
@@ -48,7 +52,12 @@ void gates_notice(struct gates *gates, int shard, struct span lines) {
 }
 
 void gates_close(struct gates *gates) {
-    while (gates->by_name) gates_forget(gates, gates->by_name);
+    struct gate *gate = gates->by_name;
+    HASH_CLEAR(hh, gates->by_name);
+    for (struct gate *next; gate; gate = next) {
+        next = gate->hh.next;
+        free_gate(gate);
+    }
     for (int i = 0; i < gates->home_count; i++) home_close(&gates->homes[i]);
     free(gates->homes);
     free(gates);

@@ -4,7 +4,7 @@
 --                                     ^---fails: the wait doubles---'
 --
 -- State: streak and streak_ms (failures in a row, and since when), responded_ms (the newest request that got a
--- response), and while open: opened_ms, wait_ms, probe_at_ms, and prober and probed_ms for a probe in flight.
+-- response), and while open: opened_ms, url_hash, wait_ms, probe_at_ms, and for a probe in flight prober and probed_ms.
 local breaker = {}
 
 local LONGEST_WAIT_MS = 30000
@@ -25,7 +25,7 @@ local function observe_closed(state, settings, report, now_ms)
     if failed_ms < (state.responded_ms or 0) then return end
     state.streak, state.streak_ms = (state.streak or 0) + report.failures, state.streak_ms or failed_ms
     if state.streak < settings.failures then return end
-    state.opened_ms, state.wait_ms = now_ms, settings.probe_after_ms
+    state.opened_ms, state.url_hash, state.wait_ms = now_ms, settings.url_hash, settings.probe_after_ms
     state.probe_at_ms = now_ms + state.wait_ms
     return "opened"
 end
@@ -44,6 +44,10 @@ function breaker.observe(state, settings, report, worker, now_ms)
     local responded_ms = report.response_age_ms and now_ms - report.response_age_ms
     if breaker.is_open(state) then
         if responded_ms and responded_ms >= state.probe_at_ms then return close(state, now_ms) end
+        if state.url_hash ~= settings.url_hash then -- Someone has probably just fixed it.
+            state.url_hash, state.probe_at_ms = settings.url_hash, now_ms
+            breaker.forget_prober(state)
+        end
         if state.prober == worker then observe_probe(state, settings, report, now_ms) end
         return
     end

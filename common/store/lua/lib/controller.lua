@@ -1,8 +1,8 @@
 -- controller: one endpoint's policies, put together. Pure: it changes the `gate` it is given, and nothing else.
 --
 -- gate:     paused, retry_at_ms, counting_until_ms, holders, waiters, and each policy's state under its own name
--- settings: min and max (concurrency), rate, failures and probe_after_ms (breaker), waits, ratio (retry budget);
---           each is absent where the endpoint does without
+-- settings: min and max (concurrency), rate, failures, probe_after_ms and url_hash (breaker), waits,
+--           ratio (retry budget); each is absent where the endpoint does without
 -- report:   struct gate_report of gate_sync.h; absent counts read as 0
 local adaptive = require("adaptive")
 local breaker = require("breaker")
