@@ -38,6 +38,7 @@ pkg_check_modules(HTTP_SERVER_LIBS REQUIRED IMPORTED_TARGET libmicrohttpd)
 
 include(cmake/Parts.cmake)
 include(cmake/LuaScripts.cmake)
+include(cmake/Assets.cmake)
 
 muster_library(common)
 target_include_directories(muster_common PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
@@ -46,6 +47,7 @@ muster_embed_lua(muster_common ${PROJECT_SOURCE_DIR}/common/store/lua)
 
 muster_program(muster-worker worker)
 muster_program(muster-dispatcher dispatcher PkgConfig::HTTP_SERVER_LIBS)
+muster_embed_assets(muster_dispatcher ${PROJECT_SOURCE_DIR}/dispatcher)
 muster_program(muster cli)
 
 if(MUSTER_TESTS)

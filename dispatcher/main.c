@@ -4,11 +4,14 @@
 #include "common/daemon/member.h"
 #include "common/daemon/options.h"
 #include "common/engine/fleet_config.h"
+#include "dispatcher/api/api.h"
 #include "dispatcher/cancel_watch.h"
 #include "dispatcher/intake.h"
 
 struct dispatcher {
     const char *config_path;
+    struct api_settings api_settings;
+    struct api *api; /* NULL without --listen. */
     struct member *member;
     int shard_count;
     struct intake *intakes[MAX_SHARDS];
@@ -36,9 +39,10 @@ static void on_config(void *ctx, struct config *config) {
 
 static void on_reload(void *ctx) {
     struct dispatcher *dispatcher = ctx;
+    bool has_tokens = dispatcher->api && api_reload(dispatcher->api);
     if (dispatcher->config_path)
         config_sync_reload_file(member_config_sync(dispatcher->member));
-    else
+    else if (!has_tokens)
         log_info("nothing to reload: this dispatcher was started without --config");
 }
 
@@ -54,6 +58,7 @@ static void dispatcher_open(struct dispatcher *dispatcher, struct lifecycle *lif
         dispatcher->intakes[i] = intake_open(lifecycle_loop(life), address, i, sync);
         dispatcher->cancel_watches[i] = cancel_watch_open(dispatcher->member, i);
     }
+    if (dispatcher->api) api_start(dispatcher->api, dispatcher->member);
 }
 
 static void dispatcher_close(struct dispatcher *dispatcher) {
@@ -61,7 +66,9 @@ static void dispatcher_close(struct dispatcher *dispatcher) {
         intake_close(dispatcher->intakes[i]);
         cancel_watch_close(dispatcher->cancel_watches[i]);
     }
+    if (dispatcher->api) api_stop(dispatcher->api);
     member_disconnect(dispatcher->member);
+    if (dispatcher->api) api_close(dispatcher->api);
     member_close(dispatcher->member);
 }
 
@@ -69,6 +76,10 @@ static int run(struct dispatcher *dispatcher, const struct store_address *addres
     struct error err;
     struct config *config = NULL;
     if (dispatcher->config_path && !(config = config_load(dispatcher->config_path, &err))) return exit_report(&err);
+    if (dispatcher->api_settings.listen && !(dispatcher->api = api_open(&dispatcher->api_settings, &err))) {
+        config_release(config);
+        return exit_report(&err);
+    }
 
     struct lifecycle *life = lifecycle_open((struct lifecycle_events){.on_reload = on_reload, .ctx = dispatcher});
     dispatcher_open(dispatcher, life, address, config);
@@ -78,7 +89,7 @@ static int run(struct dispatcher *dispatcher, const struct store_address *addres
 }
 
 int main(int argc, char **argv) {
-    struct dispatcher dispatcher = {0};
+    struct dispatcher dispatcher = {.api_settings = API_DEFAULT_SETTINGS};
     const struct flag flags[] = {
         {.name = "config",
          .value_name = "FILE",
@@ -86,6 +97,7 @@ int main(int argc, char **argv) {
          .text = &dispatcher.config_path,
          .help =
              "Apply this config: at start unless Redis has had it before, on SIGHUP, and whenever Redis holds none."},
+        API_FLAGS(dispatcher.api_settings),
         {0},
     };
     const struct usage usage = {

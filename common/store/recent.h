@@ -1,0 +1,25 @@
+/* recent.h: the latest tasks and refusals of all shards, newest first. Needs a blocking store. */
+#pragma once
+
+#include "common/store/store.h"
+
+struct recent_entry {
+    char *text;
+    int64_t time_ms;
+    size_t position; /* In the order read, which settles ties. */
+};
+
+struct recent_list {
+    struct recent_entry *entries;
+    size_t count, capacity;
+};
+
+/* On success the caller frees `list`, which has at most `limit` entries. */
+
+/* The ids of tasks that still exist, by when they took their present state. `state` may be NULL, for any. Ended tasks
+ * are looked for only among each shard's latest few thousand events. `ongoing` counts all that are running. */
+bool recent_tasks(struct store *store, const char *state, size_t limit, struct recent_list *list, int64_t *ongoing,
+                  struct error *err);
+/* Each is a JSON object. */
+bool recent_refusals(struct store *store, size_t limit, struct recent_list *list, struct error *err);
+void recent_list_free(struct recent_list *list);

@@ -1,0 +1,62 @@
+/* A task's failed subtasks, as one JSON array. There may be a million, so it is a download. */
+#include <inttypes.h>
+
+#include "common/base/alloc.h"
+#include "common/json/text.h"
+#include "dispatcher/api/download.h"
+#include "dispatcher/api/problem.h"
+#include "dispatcher/api/reception.h"
+#include "dispatcher/api/routes.h"
+
+struct error_list {
+    struct span id;
+    int64_t limit, written, next_index;
+    int64_t round; /* 0 before the first page. */
+};
+
+static void write_entry(const struct subtask_status *subtask, struct buffer *out) {
+    struct span error = subtask->error;
+    if (!span_starts_with(error, SPAN("{\"")))
+        error = SPAN("{\"code\":\"lost\",\"message\":\"the record of this failure is gone from Redis\"}");
+    buffer_printf(out, "{\"index\":%" PRId64 ",\"endpoint\":", subtask->index);
+    json_quote(out, subtask->endpoint);
+    buffer_append_byte(out, ',');
+    buffer_append(out, span_skip(error, 1));
+}
+
+static bool write_page(struct error_list *list, const struct task_status *status, struct buffer *out) {
+    for (size_t i = 0; i < status->subtask_count; i++) {
+        buffer_append_byte(out, list->written++ ? ',' : '[');
+        write_entry(&status->subtasks[i], out);
+    }
+    list->round = status->round;
+    list->next_index = status->next_offset;
+    bool is_last = list->written == list->limit || list->next_index >= status->total;
+    if (is_last) buffer_append_text(out, list->written ? "]\n" : "[]\n");
+    return is_last;
+}
+
+static bool read_page(void *ctx, struct store *store, struct buffer *out, bool *finished, struct error *err) {
+    struct error_list *list = ctx;
+    struct status_request page = {
+        .id = list->id, .offset = list->next_index, .limit = list->limit - list->written, .only_failed = true};
+    struct task_status status;
+    if (!status_read(store, &page, &status, err)) return false;
+    bool is_same_round = list->round == 0 || list->round == status.round;
+    if (is_same_round) *finished = write_page(list, &status, out);
+    status_free(&status);
+    return is_same_round || error_set(err, ERROR_CONFLICT, "the task was retried while its errors were being read");
+}
+
+void serve_errors(struct request *request) {
+    if (!reception_find_shard(request)) return;
+    int64_t limit = INT64_MAX;
+    struct error err;
+    if (!parameter_integer(&request->parameters, "limit", INT64_MAX, &limit, &err)) {
+        request_fail(request, &err);
+        return;
+    }
+    struct error_list *list = NEW(struct error_list);
+    *list = (struct error_list){.id = buffer_span(&request->subject), .limit = limit};
+    download_start(request, (struct source){.media_type = MEDIA_JSON, .read = read_page, .close = free, .ctx = list});
+}

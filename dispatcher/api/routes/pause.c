@@ -1,0 +1,44 @@
+/* Pausing and resuming an endpoint, fleet-wide. */
+#include "common/base/log.h"
+#include "common/json/text.h"
+#include "common/model/hint.h"
+#include "common/store/gates.h"
+#include "dispatcher/api/report.h"
+#include "dispatcher/api/routes.h"
+
+static bool check_name(const struct config *config, const char *name, struct error *err) {
+    if (config_find_endpoint(config, span_of(name))) return true;
+    struct hint hint = {.typed = span_of(name)};
+    for (size_t i = 0; i < config->endpoint_count; i++) hint_offer(&hint, config->endpoints[i].name);
+    return error_set(err, ERROR_NOT_FOUND, "unknown endpoint \"%.256s\"%s", name, hint_format(hint).text);
+}
+
+static bool set_paused(const struct report_input *input, bool paused, struct store *store, struct buffer *out,
+                       struct error *err) {
+    const char *name = input->subject;
+    bool was_paused;
+    if (!check_name(input->config, name, err) || !gates_set_paused(store, name, paused, &was_paused, err)) return false;
+    if (paused != was_paused)
+        log_about(LOG_LEVEL_INFO, (struct log_subject){.endpoint = name}, "%s over HTTP",
+                  paused ? "paused" : "resumed");
+    buffer_append_text(out, "{\"name\":");
+    json_quote(out, span_of(name));
+    buffer_printf(out, ",\"paused\":%s,\"was_paused\":%s}\n", paused ? "true" : "false", was_paused ? "true" : "false");
+    return true;
+}
+
+static bool write_pause(const struct report_input *input, struct store *store, struct buffer *out, struct error *err) {
+    return set_paused(input, true, store, out, err);
+}
+
+static bool write_resume(const struct report_input *input, struct store *store, struct buffer *out, struct error *err) {
+    return set_paused(input, false, store, out, err);
+}
+
+void serve_pause(struct request *request) {
+    report_start(request, &(struct report){.write = write_pause, .media_type = MEDIA_JSON, .needs_config = true});
+}
+
+void serve_resume(struct request *request) {
+    report_start(request, &(struct report){.write = write_resume, .media_type = MEDIA_JSON, .needs_config = true});
+}
