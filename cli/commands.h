@@ -1,4 +1,9 @@
-/* commands.h: the subcommands of `muster`, each in the file or folder of its name. See menu_entry for the contract. */
+/* commands.h: the subcommands of `muster`, each in the file of its name. See menu_entry for the contract. */
 #pragma once
 
+int submit_main(int argc, char **argv);
+int status_main(int argc, char **argv);
+int cancel_main(int argc, char **argv);
+int retry_main(int argc, char **argv);
+int config_main(int argc, char **argv);
 int result_main(int argc, char **argv);

@@ -5,6 +5,11 @@
 #include "cli/shared/menu.h"
 
 static const struct menu_entry COMMANDS[] = {
+    {"submit", "[FILE|-]", "Submit a task, and print its id.", submit_main},
+    {"status", "ID", "Show where a task and its subtasks stand.", status_main},
+    {"cancel", "ID", "Stop a task.", cancel_main},
+    {"retry", "ID", "Run a task's failed subtasks again.", retry_main},
+    {"config", "COMMAND", "Check, show, apply, compare and roll back the config.", config_main},
     {"result", "ID", "Print a task's rows as a table, JSON, NDJSON or CSV", result_main},
     {0},
 };

@@ -1,0 +1,65 @@
+/* muster config history */
+#include <time.h>
+
+#include "cli/config/subcommands.h"
+#include "cli/shared/grid.h"
+#include "cli/shared/invocation.h"
+#include "common/json/scan.h"
+#include "common/json/text.h"
+#include "common/store/versions.h"
+
+static int64_t integer_in(struct span heading, struct span name) {
+    int64_t number = 0;
+    return span_to_integer(json_member(heading, name), &number) ? number : 0;
+}
+
+static void add_row(struct grid *grid, struct span heading, bool is_current) {
+    time_t seconds = integer_in(heading, SPAN("time")) / 1000;
+    struct tm parts;
+    char when[64];
+    strftime(when, sizeof when, "%Y-%m-%d %H:%M:%S %Z", localtime_r(&seconds, &parts));
+    struct buffer note = {0};
+    json_unquote(&note, json_member(heading, SPAN("note")));
+
+    grid_row(grid, is_current ? TONE_GOOD : TONE_PLAIN);
+    grid_number(grid, "version", integer_in(heading, SPAN("version")));
+    grid_text(grid, "applied", span_of(when));
+    grid_text(grid, "note", buffer_span(&note));
+    buffer_free(&note);
+}
+
+static void print_table(struct span headings) {
+    struct grid grid = {0};
+    if (!headings.length) fputs("Redis holds no config.\n", stderr);
+    tzset();
+    bool is_first = true;
+    for (struct span heading; span_split(&headings, '\n', &heading); is_first = false)
+        add_row(&grid, heading, is_first);
+    grid_print(&grid, stdout);
+}
+
+static void print_json(struct span headings) {
+    putchar('[');
+    for (struct span heading; span_split(&headings, '\n', &heading);)
+        printf("%.*s%s", SPAN_ARGS(heading), headings.length ? "," : "");
+    puts("]");
+}
+
+static int list_versions(struct invocation *call, void *as_json) {
+    struct buffer headings = {0};
+    if (!versions_list(call->store, &headings, &call->err)) return invocation_fail(call);
+    (*(bool *)as_json ? print_json : print_table)(buffer_span(&headings));
+    buffer_free(&headings);
+    return EXIT_DONE;
+}
+
+int config_history_main(int argc, char **argv) {
+    bool as_json = false;
+    const struct flag flags[] = {{.name = "json", .on = &as_json, .help = "Print a JSON array."}, {0}};
+    const struct usage usage = {
+        .name = "muster config history",
+        .summary = "Lists the last 100 versions of the config, starting with the current one.",
+        .flags = flags,
+    };
+    return invocation_run(&usage, argc, argv, list_versions, &as_json);
+}

@@ -1,0 +1,67 @@
+#include "cli/shared/object.h"
+
+#include <stdio.h>
+
+#include "common/json/scan.h"
+#include "common/json/text.h"
+
+static void start_member(struct buffer *object, struct span name) {
+    buffer_append_byte(object, object->length ? ',' : '{');
+    json_quote(object, name);
+    buffer_append_byte(object, ':');
+}
+
+void object_put(struct buffer *object, struct span name, struct span value) {
+    start_member(object, name);
+    buffer_append(object, value);
+}
+
+void object_put_text(struct buffer *object, const char *name, struct span text) {
+    start_member(object, span_of(name));
+    json_quote(object, text);
+}
+
+void object_put_integer(struct buffer *object, const char *name, int64_t value) {
+    start_member(object, span_of(name));
+    buffer_append_integer(object, value);
+}
+
+void object_put_typed(struct buffer *object, struct span name, struct span typed) {
+    struct span value;
+    struct error not_json;
+    start_member(object, name);
+    if (json_check(typed, &value, &not_json))
+        buffer_append(object, value);
+    else
+        json_quote(object, typed);
+}
+
+void object_put_texts(struct buffer *object, const char *name, const struct span *texts, size_t count) {
+    object_put(object, span_of(name), SPAN("["));
+    for (size_t i = 0; i < count; i++) {
+        if (i) buffer_append_byte(object, ',');
+        json_quote(object, texts[i]);
+    }
+    buffer_append_byte(object, ']');
+}
+
+void object_put_members(struct buffer *object, struct span from, struct span except) {
+    struct buffer name = {0};
+    struct span key, value;
+    for (struct json_walk walk = json_walk_into(from); json_next_member(&walk, &key, &value);) {
+        buffer_truncate(&name, 0);
+        json_unquote(&name, key);
+        if (!json_member(except, buffer_span(&name)).data) object_put(object, buffer_span(&name), value);
+    }
+    buffer_free(&name);
+}
+
+struct span object_close(struct buffer *object) {
+    buffer_append_text(object, object->length ? "}" : "{}");
+    return buffer_span(object);
+}
+
+void object_print(struct buffer *object) {
+    puts(object_close(object).data);
+    buffer_free(object);
+}

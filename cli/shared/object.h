@@ -1,0 +1,19 @@
+/* object.h: builds a JSON object in a buffer, carrying users' values as they are written.
+ * Start with an empty buffer, put members, and end with object_close. */
+#pragma once
+
+#include "common/base/buffer.h"
+
+void object_put(struct buffer *object, struct span name, struct span value);
+void object_put_text(struct buffer *object, const char *name, struct span text);
+void object_put_integer(struct buffer *object, const char *name, int64_t value);
+/* For a value typed in a flag: JSON if it is valid, as 20 is, and otherwise text, as 50/s is. */
+void object_put_typed(struct buffer *object, struct span name, struct span typed);
+void object_put_texts(struct buffer *object, const char *name, const struct span *texts, size_t count);
+/* Puts each member of `from`, but for those that the object `except` has too. */
+void object_put_members(struct buffer *object, struct span from, struct span except);
+/* Returns the finished text. */
+struct span object_close(struct buffer *object);
+
+/* Closes the object, prints it as a line on stdout, and frees it. */
+void object_print(struct buffer *object);
