@@ -68,7 +68,9 @@ void client_ignore_hangup(struct client *client) {
     client->hangup_poll = NULL;
 }
 
-void client_reset_on_close(struct client *client) {
-    struct linger at_once = {.l_onoff = 1, .l_linger = 0};
-    setsockopt(client->socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+void client_abort_body(struct client *client) {
+    /* Unlike SO_LINGER this resets at once, so that no later shutdown() can end the stream cleanly first. */
+    struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    if (client->is_in_mid_body && connect(client->socket, &nowhere, sizeof nowhere) == 0)
+        client->is_in_mid_body = false;
 }

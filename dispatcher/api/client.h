@@ -7,10 +7,12 @@
 #include "common/base/timer.h"
 
 struct client {
+    struct client *prev, *next; /* In the server's list. */
     struct MHD_Connection *handle;
     int socket;
     bool is_surplus;       /* It came beyond --max-clients, and is only told so. */
     bool has_unread_input; /* It was answered before its body had arrived. */
+    bool is_in_mid_body;   /* A download has begun, and has not reached its end. */
 
     uv_loop_t *loop; /* Private, as is what follows. */
     struct timer *pump, *deadline;
@@ -38,5 +40,6 @@ void client_resume(struct client *client);
 void client_await_hangup(struct client *client, void (*on_hangup)(void *ctx), void *ctx);
 void client_ignore_hangup(struct client *client);
 
-/* Makes the close a reset. HTTP/1.0, which nginx speaks by default, has no other way to mark a body as cut short. */
-void client_reset_on_close(struct client *client);
+/* If it is in mid-body, resets the connection. HTTP/1.0, which nginx speaks by default, has no other way to tell a
+ * body that was cut short from a whole one. */
+void client_abort_body(struct client *client);

@@ -13,7 +13,6 @@ struct download {
     struct buffer batch;
     size_t sent; /* Of the batch. */
     bool is_last_batch, is_counted, has_failed;
-    bool is_under_way; /* The body has begun, and has not reached its end. */
 };
 
 static void on_batch(void *ctx, const struct problem *problem);
@@ -40,7 +39,7 @@ static ssize_t give_bytes(void *ctx, uint64_t position, char *to, size_t room) {
         return (ssize_t)bytes.length;
     }
     if (download->is_last_batch) {
-        download->is_under_way = false;
+        download->request->client->is_in_mid_body = false;
         return MHD_CONTENT_READER_END_OF_STREAM;
     }
     if (download->request->service->is_stopping) return MHD_CONTENT_READER_END_WITH_ERROR;
@@ -67,7 +66,7 @@ static void begin_reply(struct download *download) {
         request_reply(request, 200, source->media_type, &download->batch);
     } else {
         request_reply_stream(request, source->media_type, give_bytes, download);
-        download->is_under_way = !request_is_head(request);
+        request->client->is_in_mid_body = !request_is_head(request);
     }
     if (source->add_headers) source->add_headers(source->ctx, request);
 }
@@ -75,21 +74,25 @@ static void begin_reply(struct download *download) {
 static void on_batch(void *ctx, const struct problem *problem) {
     struct download *download = ctx;
     struct request *request = download->request;
-    if (download->is_under_way) {
+    if (request->client->is_in_mid_body) {
         struct log_subject subject = {.task = buffer_text(&request->subject)};
         if (problem) log_about(LOG_LEVEL_WARNING, subject, "a download was cut short: %s", problem->detail);
         download->has_failed = problem != NULL;
         client_resume(request->client);
     } else if (problem) {
         request_reply_problem(request, problem);
-    } else if (download->is_last_batch || take_place(download)) {
-        (download->is_last_batch || download->batch.length > 0 ? begin_reply : fetch_batch)(download);
+    } else if (download->is_last_batch) {
+        begin_reply(download);
+    } else if (take_place(download)) {
+        if (download->batch.length > 0)
+            begin_reply(download);
+        else
+            fetch_batch(download);
     }
 }
 
 static void on_end(void *ctx) {
     struct download *download = ctx;
-    if (download->is_under_way) client_reset_on_close(download->request->client);
     download->request->service->download_count -= download->is_counted;
     download->source.close(download->source.ctx);
     buffer_free(&download->batch);

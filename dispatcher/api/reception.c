@@ -6,8 +6,9 @@
 #include "dispatcher/api/problem.h"
 #include "dispatcher/api/routes.h"
 
-static bool check_capacity(struct request *request) {
-    return !request->client->is_surplus ||
+/* A full server is still a healthy one, and must not be restarted for it. */
+static bool check_capacity(struct request *request, const struct route *route) {
+    return !request->client->is_surplus || (route && route->serve == serve_health) ||
            request_refuse(request, 503, "busy", "this dispatcher has all the clients that it may: try again");
 }
 
@@ -43,8 +44,8 @@ static enum MHD_Result add_parameter(void *ctx, enum MHD_ValueKind kind, const c
 }
 
 void reception_admit(struct request *request, const char *path) {
-    if (!check_capacity(request) || !access_check_page(request)) return;
     struct route_match match = routes_match(request->method, path);
+    if (!check_capacity(request, match.route) || !access_check_page(request)) return;
     if (!match.route) {
         answer_without_route(request, &match, path);
         return;

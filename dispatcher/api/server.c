@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <sys/resource.h>
+#include <utlist.h>
 
 #include "common/base/alloc.h"
 #include "common/base/bounds.h"
@@ -27,6 +28,7 @@ struct server {
     uv_poll_t poll;
     struct timer *pump;
     struct drains *drains;
+    struct client *clients;
     int64_t client_count; /* Surplus ones aside. */
 };
 
@@ -47,6 +49,7 @@ static struct client *welcome(struct server *server, struct MHD_Connection *hand
     const struct service *service = server->service;
     struct client *client = client_open(service->loop, handle, server->pump);
     client->is_surplus = server->client_count >= service->max_clients;
+    DL_APPEND(server->clients, client);
     server->client_count += !client->is_surplus;
     client_set_deadline(client, client->is_surplus ? SURPLUS_TIMEOUT_MS : service->settings->client_timeout_ms);
     return client;
@@ -54,6 +57,8 @@ static struct client *welcome(struct server *server, struct MHD_Connection *hand
 
 static void see_off(struct server *server, struct client *client) {
     if (client->has_unread_input) drains_add(server->drains, client->socket);
+    client_abort_body(client);
+    DL_DELETE(server->clients, client);
     server->client_count -= !client->is_surplus;
     client_close(client);
     timer_set_within(server->pump, 0); /* At its limit, libmicrohttpd accepts again only in its next run. */
@@ -160,6 +165,7 @@ static void on_closed(uv_handle_t *poll) { free(poll->data); }
 
 void server_close(struct server *server) {
     for (int i = 0; i < LAST_RUNS; i++) MHD_run(server->daemon);
+    for (struct client *client = server->clients; client; client = client->next) client_abort_body(client);
     uv_close((uv_handle_t *)&server->poll, on_closed);
     MHD_stop_daemon(server->daemon);
     drains_close(server->drains);

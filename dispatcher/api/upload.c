@@ -52,7 +52,8 @@ void upload_begin(struct request *request) {
 }
 
 void upload_add(struct request *request, struct span piece) {
-    if (request->response || !check_room(request, piece.length)) {
+    /* Only a POST has use for a body, and every POST has shown its token. */
+    if (request->response || strcmp(request->method, "POST") != 0 || !check_room(request, piece.length)) {
         upload_release(request);
         return;
     }
