@@ -20,7 +20,7 @@ LINT_PACKAGES=(
     mypy:mypy libcmocka-dev ninja-build:ninja
 )
 DEB_PACKAGES=(dpkg-dev:dpkg-shlibdeps file:file)
-BENCH_PACKAGES=(nginx:nginx nodejs:node npm:npm openssl:openssl python3-redis)
+BENCH_PACKAGES=(nginx:nginx nodejs:node npm:npm openssl:openssl python3-jsonschema python3-redis wrk:wrk)
 
 # Debian starts these as system services on installation. Muster's scripts run private copies instead.
 SERVICE_PACKAGES=(redis-server redis-sentinel nginx prometheus)
