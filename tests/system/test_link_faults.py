@@ -1,0 +1,71 @@
+"""The link to Redis loses a reply, or goes silent."""
+import pytest
+
+from harness import Reply, wait_for
+from harness.promises import check_complete, check_echoed
+
+
+@pytest.fixture
+def proxy(lab, redis_server):
+    return lab.proxy(redis_server)
+
+
+@pytest.fixture
+def fleet(lab, redis_server, proxy, endpoints):
+    """Its first task has loaded the scripts, so the next reply that is lost is no NOSCRIPT."""
+    fleet = lab.fleet(redis_server, url=proxy.url).start([endpoints.add("north").config(retries=0)])
+    fleet.run()
+    endpoints["north"].forget()
+    return fleet
+
+
+def test_a_lost_reply_to_an_admission_doubles_nothing(fleet, proxy, endpoints):
+    proxy.drop_next_reply(to="first")
+    fleet.redis.lpush("muster:submit", '{"id":"first","query":1}', "junk", '{"id":"second","query":2}')
+
+    check_echoed(fleet, "first", [1])
+    check_echoed(fleet, "second", [2])
+    assert (proxy.replies_dropped, len(endpoints["north"].requests), len(fleet.rejected())) == (1, 2, 1)
+
+
+def test_a_lost_reply_to_a_claim_strands_nothing(lab, fleet, endpoints):
+    fleet.worker.stop()
+    own = lab.proxy(fleet.server)
+    fleet.start_worker(env={"MUSTER_REDIS": own.url})
+    for n in range(3):
+        own.drop_next_reply(holding=f"query {n}")
+        check_echoed(fleet, fleet.submit(query=f"query {n}"), [f"query {n}"])
+    assert (own.replies_dropped, len(endpoints["north"].requests)) == (3, 3)
+
+
+@pytest.mark.parametrize("reply, answer", [(Reply('"the outcome"'), '"the outcome"'),
+                                           (Reply("the outcome", status=404), "error")])
+def test_a_lost_reply_to_a_settle_counts_it_once(fleet, proxy, endpoints, reply, answer):
+    north = endpoints["north"]
+    north.script(reply, "2")
+    north.hold()
+    task = fleet.submit(items=[0, 0], require=1)
+    north.wait_for_requests(2)
+    proxy.drop_next_reply(to="the outcome")
+
+    north.release(1)
+    wait_for(lambda: proxy.replies_dropped)
+    north.release()
+
+    assert fleet.wait(task) == "end"
+    assert sorted(check_complete(fleet, task)) == sorted([answer, "2"])
+    assert len(north.requests) == 2
+
+
+def test_a_silent_link_is_noticed_and_replaced(fleet, proxy, endpoints):
+    north = endpoints["north"]
+    north.hold()
+    running = fleet.submit(query=1)
+    north.wait_for_requests()
+
+    proxy.go_silent()
+    north.release()
+    waiting = fleet.submit(query=2)
+
+    check_echoed(fleet, running, [1])
+    check_echoed(fleet, waiting, [2])
