@@ -6,7 +6,8 @@ source deploy/demo/stage.sh
 stage_open deploy/recipes/depots/muster.json "$@"
 
 say "Ask every depot, and wait for the slow one."
-show muster submit --wait <<<'{"id":"depots","type":"checkins","query":{"from":"2026-01-01"}}'
+show cat deploy/recipes/depots/task.json
+show muster submit deploy/recipes/depots/task.json --wait
 
 say "How each of them did."
 show muster status depots

@@ -7,7 +7,8 @@ export MUSTER_SECRET_SHOP=demo-shop-token
 stage_open deploy/recipes/orders/muster.json "$@"
 
 say "List the orders, three to a page, and fetch each one."
-show muster submit --wait <<<'{"id":"orders","type":"orders","query":{"day":"2026-01-05"}}'
+show cat deploy/recipes/orders/task.json
+show muster submit deploy/recipes/orders/task.json --wait
 
 say "Subtask 0 is the list. Each of its rows became another."
 show muster status orders

@@ -7,7 +7,8 @@ export MUSTER_SECRET_LLM=demo-llm-token
 stage_open deploy/recipes/prompts/muster.json "$@"
 
 say "One prompt for each line of the file."
-show muster submit --wait --items deploy/recipes/prompts/reviews.txt <<<'{"id":"moods","type":"mood"}'
+show cat deploy/recipes/prompts/task.json
+show muster submit deploy/recipes/prompts/task.json --wait --items deploy/recipes/prompts/reviews.txt
 
 say "The long review's first answer was cut short, so it took two attempts."
 show muster status moods
