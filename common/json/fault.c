@@ -42,6 +42,7 @@ static const struct {
     {"/*", "JSON has no comments; remove this one"},
     {"#", "JSON has no comments; remove this one"},
     {"<", "this looks like HTML or XML"},
+    {"```", "remove the Markdown code fence around the JSON"},
     {"True", "write true in lower case"},
     {"False", "write false in lower case"},
     {"None", "write null"},

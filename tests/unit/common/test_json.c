@@ -66,6 +66,7 @@ TEST(broken_json_gets_its_place_and_the_likely_fix) {
         {"1.", "column 3: ", "bad number"},
         {"{} {}", "column 4: ", "one value"},
         {"<html>", "column 1: ", "HTML"},
+        {"```json\n{}\n```", "column 1: ", "code fence"},
         {"\xff\xfe{", "column 1: ", "UTF-16"},
     };
     struct error err;
