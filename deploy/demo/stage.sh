@@ -49,7 +49,7 @@ give_up() {
 
 build() {
     install_packages "${BUILD_PACKAGES[@]}" "${RUN_PACKAGES[@]}"
-    say "Building Muster into build/"
+    say "Building Muster into build/, which takes about a minute the first time"
     { cmake -S . -B build && cmake --build build --parallel "$(nproc)" --target muster muster-dispatcher muster-worker; } \
         >"$work/build.log" 2>&1 || give_up "The build failed:" "$work/build.log"
 }
