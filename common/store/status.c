@@ -12,6 +12,10 @@ const char *task_state_name(enum task_state state) {
     return names[state];
 }
 
+enum task_state task_state_parse(struct span name) {
+    return span_is(name, "ongoing") ? TASK_ONGOING : span_is(name, "end") ? TASK_END : TASK_ERROR;
+}
+
 const char *subtask_state_name(enum subtask_state state) {
     static const char *const names[] = {
         [SUBTASK_WAITING] = "waiting", [SUBTASK_RUNNING] = "running", [SUBTASK_SUCCEEDED] = "succeeded",
@@ -57,9 +61,7 @@ static bool read_status(const redisReply *reply, struct task_status *status, str
     struct reply_reader reader = reply_read(reply);
     struct span state = reply_next_span(&reader);
     *status = (struct task_status){
-        .state = span_is(state, "ongoing") ? TASK_ONGOING
-                 : span_is(state, "end")   ? TASK_END
-                                           : TASK_ERROR,
+        .state = task_state_parse(state),
         .type = reply_next_span(&reader),
     };
     int64_t *numbers[] = {&status->round,  &status->total,      &status->done,     &status->ok,

@@ -16,6 +16,7 @@ enum task_state { TASK_ONGOING, TASK_END, TASK_ERROR };
 enum subtask_state { SUBTASK_WAITING, SUBTASK_RUNNING, SUBTASK_SUCCEEDED, SUBTASK_FAILED, SUBTASK_SKIPPED };
 
 const char *task_state_name(enum task_state state);
+enum task_state task_state_parse(struct span name);
 const char *subtask_state_name(enum subtask_state state);
 
 struct subtask_status {

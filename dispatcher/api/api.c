@@ -64,10 +64,11 @@ void api_start(struct api *api, struct member *member) {
     struct service *service = &api->service;
     service->loop = store_loop(member_store(member));
     service->member = member;
-    service->max_clients = server_client_limit(service->settings->max_clients);
+    service->max_clients = server_client_limit(service->settings->max_clients, store_shard_count(member_store(member)));
     for (int i = 0; i < CREW_COUNT; i++)
         service->crews[i] = crew_open(service->loop, store_address(member_store(member)), THREADS_OF_A_CREW);
     service->watches = watches_open(member_store(member));
+    service->progress = progress_open(member_store(member));
     api->server = server_open(service, api->port.socket);
     log_info("listening on http://%s", port_name(&api->port).text);
 }
@@ -113,6 +114,7 @@ void api_stop(struct api *api) {
     api->service.is_stopping = true;
     for (int i = 0; i < CREW_COUNT; i++) crew_close(api->service.crews[i]);
     watches_stop(api->service.watches);
+    progress_close(api->service.progress);
 }
 
 void api_close(struct api *api) {

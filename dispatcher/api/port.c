@@ -35,8 +35,8 @@ bool port_resolve(const char *text, struct port *port, struct error *err) {
 
     /* A name with both kinds of address gets IPv4, which every client tries. */
     const struct addrinfo *chosen = found;
-    while (chosen && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-    if (!chosen) chosen = found;
+    while (chosen->ai_family != AF_INET && chosen->ai_next) chosen = chosen->ai_next;
+    if (chosen->ai_family != AF_INET) chosen = found;
     memcpy(&port->address, chosen->ai_addr, chosen->ai_addrlen);
     port->address_length = chosen->ai_addrlen;
     freeaddrinfo(found);

@@ -17,6 +17,7 @@ enum {
     /* At its own limit libmicrohttpd lets clients hang. These few more are let in, briefly, to be told 503. */
     SURPLUS_CLIENTS = 128,
     SURPLUS_TIMEOUT_MS = 1000,
+    FILES_FOR_A_SHARD = 24, /* Every thread has a connection to it. */
     FILES_FOR_THE_REST = 256,
     /* Enough for a resumed connection to send its last bytes. */
     LAST_RUNS = 4,
@@ -123,9 +124,9 @@ static size_t keep_escapes(void *ctx, struct MHD_Connection *handle, char *text)
     return strlen(text);
 }
 
-int64_t server_client_limit(int64_t wanted) {
+int64_t server_client_limit(int64_t wanted, int shard_count) {
     struct rlimit files;
-    int64_t others = SURPLUS_CLIENTS + MAX_DRAINS + FILES_FOR_THE_REST;
+    int64_t others = SURPLUS_CLIENTS + MAX_DRAINS + FILES_FOR_THE_REST + FILES_FOR_A_SHARD * shard_count;
     if (getrlimit(RLIMIT_NOFILE, &files) != 0 || files.rlim_cur >= (rlim_t)(wanted + others)) return wanted;
     int64_t limit = clamp((int64_t)files.rlim_cur - others, min_of(wanted, (int64_t)files.rlim_cur / 4), wanted);
     log_warning("the limit on open files leaves room for %" PRId64 " HTTP clients, not %" PRId64

@@ -6,7 +6,7 @@
 struct server;
 
 /* `wanted`, or as many clients as the limit on open files leaves room for, with a warning. */
-int64_t server_client_limit(int64_t wanted);
+int64_t server_client_limit(int64_t wanted, int shard_count);
 
 /* Borrows `service`, and takes the listening `socket`. */
 struct server *server_open(struct service *service, int socket);

@@ -3,6 +3,7 @@
 
 #include "common/daemon/member.h"
 #include "common/engine/crew.h"
+#include "common/store/progress.h"
 #include "dispatcher/api/origins.h"
 #include "dispatcher/api/tokens.h"
 #include "dispatcher/api/watches.h"
@@ -18,7 +19,8 @@ struct service {
     struct origins origins;
     struct crew *crews[CREW_COUNT];
     struct watches *watches;
-    bool is_stopping; /* The crews, the watches and the member's store are no longer for use. */
+    struct progress *progress;
+    bool is_stopping; /* What talks to Redis is no longer for use. */
 
     int64_t max_clients;
     size_t upload_bytes; /* Of all the bodies held. */

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from api_client import SPEC, Api, finish
+from api_client import SPEC, Answer, Api, finish, response_on
 from harness import ROOT, Reply, new_id, stays, wait_for
 
 ODD_NAME = '北京/<b>"a b"+%2F'
@@ -105,6 +105,21 @@ def test_a_traceparent_header_continues_unless_malformed(api, module_endpoints, 
 
 
 # Reading
+
+def test_polls_that_arrive_together_each_get_their_own_answer(api, fleet):
+    states = {api.run(endpoints=["north"]): "end", api.run(endpoints=["broken"]): "error", "nothing": "not_found",
+              api.submit(endpoints=["held"]): "ongoing"}
+    clients = [(api.raw(), task_id) for task_id in list(states) * 75]
+    api.get("/healthz")  # All before it have been accepted.
+    fleet.dispatcher.pause()
+    for client, task_id in clients:
+        client.sendall(f"GET /v1/tasks/{task_id}/progress HTTP/1.0\r\n\r\n".encode())
+    fleet.dispatcher.resume()
+    for client, task_id in clients:
+        with client:
+            answer = Answer(response_on(client))
+        assert (answer.json["code"] if answer.json else answer.text) == states[task_id]
+
 
 def test_subtasks_are_paged(api):
     task_id = api.run(endpoints=["echo"], items=list(range(5)))

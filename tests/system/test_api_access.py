@@ -148,4 +148,5 @@ def test_a_page_can_read_its_preflight_and_its_401_without_a_token(guarded):
     assert preflight["Access-Control-Allow-Origin"] == PAGE
     assert "POST" in preflight["Access-Control-Allow-Methods"]
     assert "Authorization" in preflight["Access-Control-Allow-Headers"]
-    assert api.post("/v1/tasks", {}, headers={"Origin": PAGE}, expect=401).headers["Access-Control-Allow-Origin"] == PAGE
+    refusal = api.post("/v1/tasks", {}, headers={"Origin": PAGE}, expect=401)
+    assert refusal.headers["Access-Control-Allow-Origin"] == PAGE

@@ -1,13 +1,14 @@
 """Replies that take time: waits, event streams and large downloads, through outages, proxies and shutdown."""
 import http.client
 import json
+import re
 import select
 import ssl
 
 import pytest
 
 from api_client import Api, EventStream, finish, progress_subscribers, response_on
-from harness import nginx, wait_for
+from harness import ROOT, nginx, wait_for
 
 ROWS, ANSWERS = 500, 40
 BULK = json.dumps([{"n": n, "text": "x" * 1000} for n in range(ROWS)])  # All answers outgrow any socket's buffers.
@@ -103,14 +104,16 @@ def test_a_quiet_stream_has_heartbeats_and_notices_a_task_that_vanished_without_
     assert quiet.until(state="end") and finish(waiter).json["state"] == "end"
 
 
-def test_events_pass_through_nginx_with_tls_as_they_happen(lab, api, held, certificates):
-    directives = f"location /muster/ {{ proxy_pass http://127.0.0.1:{api.port}/; proxy_set_header Host $http_host; }}"
-    proxy = nginx(lab, directives, certificates.server)
+@pytest.mark.parametrize("version", ["1.1", "1.0"])
+def test_events_pass_through_the_manuals_nginx_with_tls_as_they_happen(lab, api, held, certificates, version):
+    location = re.search(r"location / \{.*?\}", (ROOT / "docs/http.md").read_text(), re.S)[0]
+    location = location.replace("version 1.1", f"version {version}").replace(":8080", f":{api.port}")
+    proxy = nginx(lab, location, certificates.server)
     front = Api(proxy.port, tls=ssl.create_default_context(cafile=certificates.ca))
     origin = {"Origin": f"https://127.0.0.1:{proxy.port}"}
-    task_id = front.post("/muster/v1/tasks", {"items": [1, 2]}, headers=origin, expect=202).json["id"]
+    task_id = front.post("/v1/tasks", {"items": [1, 2]}, headers=origin, expect=202).json["id"]
     held.wait_for_requests(2)
-    stream = EventStream(front.open(f"/muster/v1/tasks/{task_id}/events"))
+    stream = EventStream(front.open(f"/v1/tasks/{task_id}/events"))
     for done in range(2):
         assert stream.until(done=done)["state"] == "ongoing"
         held.release(1)
@@ -195,6 +198,17 @@ def test_a_download_goes_at_its_clients_pace_and_holds_nobody_up(bulk_api):
     assert len(bulk_api.get(f"/v1/tasks/{task_id}/result").json["rows"]) == 1000
     head = bulk_api.request("HEAD", f"/v1/tasks/{task_id}/result?format=csv")
     assert head.headers["Muster-Row-Count"] == str(ROWS * ANSWERS)
+
+
+def test_large_downloads_are_capped_and_small_ones_are_not(bulk_api, module_fleet):
+    task_id = bulk_api.run(items=[0] * ANSWERS)
+    api = Api(module_fleet.start_dispatcher("--client-timeout", "10m", listen=True).port)
+    stalled = [begin_download(api, task_id) for _ in range(129)]
+    assert [response.status for response in stalled] == [200] * 128 + [503]
+    api.get(f"/v1/tasks/{task_id}/result?limit=10")
+    for response in stalled:
+        response.close()
+    wait_for(lambda: api.get(f"/v1/tasks/{task_id}/result", expect=None).status == 200)
 
 
 @pytest.mark.parametrize("version", ["1.1", "1.0"])

@@ -11,12 +11,6 @@
 
 enum { DEFAULT_JSON_ROWS = 1000 };
 
-static const char *const MEDIA_TYPES[] = {
-    [OUTPUT_JSON] = MEDIA_JSON,
-    [OUTPUT_NDJSON] = "application/x-ndjson",
-    [OUTPUT_CSV] = "text/csv; charset=utf-8",
-};
-
 struct result_body {
     struct span id;
     struct result_request wanted;
@@ -69,6 +63,11 @@ static bool read_parameters(const struct parameters *parameters, struct result_r
            parameter_integer(parameters, "limit", RESULT_NO_LIMIT, &wanted->limit, err);
 }
 
+static const char *media_type_of(enum output_format format) {
+    if (format == OUTPUT_CSV) return "text/csv; charset=utf-8";
+    return format == OUTPUT_NDJSON ? "application/x-ndjson" : MEDIA_JSON;
+}
+
 void serve_result(struct request *request) {
     if (!reception_find_shard(request)) return;
     struct result_request wanted;
@@ -79,5 +78,5 @@ void serve_result(struct request *request) {
     }
     struct result_body *body = NEW(struct result_body);
     *body = (struct result_body){.id = buffer_span(&request->subject), .wanted = wanted};
-    download_start(request, (struct source){MEDIA_TYPES[wanted.format], read_body, add_headers, close_body, body});
+    download_start(request, (struct source){media_type_of(wanted.format), read_body, add_headers, close_body, body});
 }

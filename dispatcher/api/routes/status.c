@@ -1,5 +1,4 @@
 /* The routes that pages poll. They use the loop's own connection to Redis, where many share one round trip. */
-#include "common/store/progress.h"
 #include "dispatcher/api/problem.h"
 #include "dispatcher/api/reception.h"
 #include "dispatcher/api/routes.h"
@@ -25,5 +24,5 @@ static void on_progress(void *ctx, enum task_state state, const struct error *fa
 
 void serve_progress(struct request *request) {
     struct shard *shard = reception_find_shard(request);
-    if (shard) progress_fetch(shard, buffer_span(&request->subject), on_progress, request);
+    if (shard) progress_fetch(request->service->progress, shard, buffer_span(&request->subject), on_progress, request);
 }

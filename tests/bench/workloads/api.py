@@ -13,12 +13,20 @@ ROWS = [Row("Progress polls over HTTP", "polls_per_s", "/s", must=at_least(10000
         Row("Progress polls, beside a constant reply", "polls_per_s", "/s", against="nginx"),
         Row("Event streams that got their final state", "streams_ended", "streams", must=at_least(5000)),
         Row("Dispatcher's memory with those streams open", "streams_mib", "MiB")]
-POLLERS = 64
+POLLERS, POLLED_TASKS = 64, 1000
+WRK_SCRIPT = """
+local requests, turn = {}, 0
+function init(paths) for i, path in ipairs(paths) do requests[i] = wrk.format("GET", path) end end
+function request() turn = turn % #requests + 1 return requests[turn] end
+"""
 
 
-def requests_per_second(url, seconds):
-    report = subprocess.run(["wrk", "--threads", "1", "--connections", str(POLLERS), "--duration", f"{seconds}s", url],
-                            check=True, capture_output=True, text=True).stdout
+def requests_per_second(lab, port, paths, seconds):
+    """Asks for each of the paths in turn."""
+    (lab.directory / "turns.lua").write_text(WRK_SCRIPT)
+    command = ["wrk", "--threads", "1", "--connections", str(POLLERS), "--duration", f"{seconds}s",
+               "--script", lab.directory / "turns.lua", f"http://127.0.0.1:{port}", "--", *paths]
+    report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     assert "Non-2xx" not in report and "Socket errors" not in report, report
     return float(re.search(r"Requests/sec:\s+([\d.]+)", report)[1])
 
@@ -36,15 +44,17 @@ def measure_polls(rig):
     seconds = rig.size(5)
     with rig.lab() as lab:
         fleet, api = start_paused(lab, rig)
-        path = f"/v1/tasks/{api.submit()}/progress"
-        assert api.get(path).text == "ongoing"
+        ids = [fleet.submit() for _ in range(POLLED_TASKS)]
+        fleet.wait_until_admitted(ids[-1])
+        paths = [f"/v1/tasks/{task_id}/progress" for task_id in ids]
+        assert api.get(paths[0]).text == "ongoing"
         daemons = fleet.dispatcher, fleet.server.process
         before = sum(each.cpu_seconds() for each in daemons)
-        rate = requests_per_second(fleet.dispatcher.url + path, seconds)
+        rate = requests_per_second(lab, api.port, paths, seconds)
         cpu_us = (sum(each.cpu_seconds() for each in daemons) - before) / (rate * seconds) * 1e6
         constant = nginx(lab, "return 200 ongoing;")
         return ({"polls_per_s": rate, "poll_cpu_us": cpu_us},
-                {"polls_per_s": requests_per_second(f"http://127.0.0.1:{constant.port}{path}", seconds)})
+                {"polls_per_s": requests_per_second(lab, constant.port, paths, seconds)})
 
 
 def measure_streams(rig):
