@@ -5,12 +5,14 @@
 #include "cli/shared/menu.h"
 
 static const struct menu_entry COMMANDS[] = {
+    {"up", "--config FILE", "Run a dispatcher, a worker and a private Redis.", up_main},
     {"submit", "[FILE|-]", "Submit a task, and print its id.", submit_main},
     {"status", "ID", "Show where a task and its subtasks stand.", status_main},
+    {"result", "ID", "Print a task's rows as a table, JSON, NDJSON or CSV.", result_main},
     {"cancel", "ID", "Stop a task.", cancel_main},
     {"retry", "ID", "Run a task's failed subtasks again.", retry_main},
     {"config", "COMMAND", "Check, show, apply, compare and roll back the config.", config_main},
-    {"result", "ID", "Print a task's rows as a table, JSON, NDJSON or CSV", result_main},
+    {"endpoint", "COMMAND", "List, add, remove, pause, test and sync endpoints.", endpoint_main},
     {0},
 };
 

@@ -1,6 +1,7 @@
 /* muster-worker: runs subtasks in local pools and records their outcomes. */
 #include "common/daemon/options.h"
 #include "common/model/units.h"
+#include "worker/probe.h"
 #include "worker/worker.h"
 
 enum { DEFAULT_GRACE_MS = 25 * 1000, LEAST_BUFFERED_BYTES = 1024 * 1024 };
@@ -21,6 +22,7 @@ static int run(const struct store_address *address, const struct worker_settings
 int main(int argc, char **argv) {
     struct worker_settings settings = {.grace_ms = DEFAULT_GRACE_MS};
     const char *max_buffered = "96MiB";
+    bool is_probe = false;
     const struct flag flags[] = {
         {.name = "pools",
          .value_name = "A,B",
@@ -38,6 +40,9 @@ int main(int argc, char **argv) {
          .text = &max_buffered,
          .help =
              "How many bytes of answers to hold at once. Past it, transfers wait their turn. The default is 96MiB."},
+        {.name = "probe",
+         .on = &is_probe,
+         .help = "Make the one call that standard input describes, and exit. For `muster endpoint test`."},
         {0},
     };
     const struct usage usage = {
@@ -52,7 +57,7 @@ int main(int argc, char **argv) {
     if (settings.max_buffered_bytes < LEAST_BUFFERED_BYTES)
         usage_refuse(&usage, "--max-buffered must be at least 1MiB");
 
-    int status = run(&options.address, &settings);
+    int status = is_probe ? probe_run() : run(&options.address, &settings);
     options_free(&options);
     return status;
 }

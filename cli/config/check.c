@@ -3,20 +3,16 @@
 #include "cli/shared/input.h"
 #include "cli/shared/invocation.h"
 #include "cli/shared/object.h"
-#include "common/base/alloc.h"
 #include "common/engine/fleet_config.h"
 
 static void print_json(const struct config *config, const struct error *err) {
     struct buffer object = {0};
-    object_put(&object, SPAN("valid"), config ? SPAN("true") : SPAN("false"));
+    object_put_boolean(&object, "valid", config != NULL);
     if (config) {
-        struct span *secrets = NEW_ARRAY(struct span, config->secret_count + 1);
-        for (size_t i = 0; i < config->secret_count; i++) secrets[i] = span_of(config->secrets[i]);
         object_put_integer(&object, "endpoints", (int64_t)config->endpoint_count);
         object_put_integer(&object, "types", (int64_t)config->type_count);
         object_put_integer(&object, "listeners", (int64_t)config->listener_count);
-        object_put_texts(&object, "secrets", secrets, config->secret_count);
-        free(secrets);
+        object_put_names(&object, "secrets", config->secrets, config->secret_count);
     } else {
         object_put_text(&object, "reason", span_of(err->message));
     }

@@ -4,27 +4,20 @@
 #include "cli/config/subcommands.h"
 #include "cli/shared/grid.h"
 #include "cli/shared/invocation.h"
-#include "common/json/scan.h"
-#include "common/json/text.h"
+#include "cli/shared/object.h"
 #include "common/store/versions.h"
 
-static int64_t integer_in(struct span heading, struct span name) {
-    int64_t number = 0;
-    return span_to_integer(json_member(heading, name), &number) ? number : 0;
-}
-
 static void add_row(struct grid *grid, struct span heading, bool is_current) {
-    time_t seconds = integer_in(heading, SPAN("time")) / 1000;
+    time_t seconds = object_get_integer(heading, "time") / 1000;
     struct tm parts;
     char when[64];
     strftime(when, sizeof when, "%Y-%m-%d %H:%M:%S %Z", localtime_r(&seconds, &parts));
     struct buffer note = {0};
-    json_unquote(&note, json_member(heading, SPAN("note")));
 
     grid_row(grid, is_current ? TONE_GOOD : TONE_PLAIN);
-    grid_number(grid, "version", integer_in(heading, SPAN("version")));
+    grid_number(grid, "version", object_get_integer(heading, "version"));
     grid_text(grid, "applied", span_of(when));
-    grid_text(grid, "note", buffer_span(&note));
+    grid_text(grid, "note", object_get_text(heading, "note", &note));
     buffer_free(&note);
 }
 

@@ -44,7 +44,7 @@ static bool try_once(struct invocation *call, const struct revision *revision, s
 
 static void print_json(const struct outcome *outcome) {
     struct buffer object = {0};
-    object_put(&object, SPAN("applied"), outcome->result.applied ? SPAN("true") : SPAN("false"));
+    object_put_boolean(&object, "applied", outcome->result.applied);
     object_put_integer(&object, "version", outcome->result.version);
     object_put(&object, SPAN("changes"), SPAN(""));
     changes_write_json(&outcome->changes, &object);

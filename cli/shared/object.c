@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "common/base/alloc.h"
 #include "common/json/scan.h"
 #include "common/json/text.h"
 
@@ -26,6 +27,10 @@ void object_put_integer(struct buffer *object, const char *name, int64_t value) 
     buffer_append_integer(object, value);
 }
 
+void object_put_boolean(struct buffer *object, const char *name, bool value) {
+    object_put(object, span_of(name), value ? SPAN("true") : SPAN("false"));
+}
+
 void object_put_typed(struct buffer *object, struct span name, struct span typed) {
     struct span value;
     struct error not_json;
@@ -43,6 +48,13 @@ void object_put_texts(struct buffer *object, const char *name, const struct span
         json_quote(object, texts[i]);
     }
     buffer_append_byte(object, ']');
+}
+
+void object_put_names(struct buffer *object, const char *name, const char *const *names, size_t count) {
+    struct span *texts = NEW_ARRAY(struct span, count + 1);
+    for (size_t i = 0; i < count; i++) texts[i] = span_of(names[i]);
+    object_put_texts(object, name, texts, count);
+    free(texts);
 }
 
 void object_put_members(struct buffer *object, struct span from, struct span except) {
@@ -64,4 +76,15 @@ struct span object_close(struct buffer *object) {
 void object_print(struct buffer *object) {
     puts(object_close(object).data);
     buffer_free(object);
+}
+
+int64_t object_get_integer(struct span object, const char *name) {
+    int64_t number = 0;
+    return span_to_integer(json_member(object, span_of(name)), &number) ? number : 0;
+}
+
+struct span object_get_text(struct span object, const char *name, struct buffer *text) {
+    struct span member = json_member(object, span_of(name));
+    if (json_kind_of(member) == JSON_KIND_STRING) json_unquote(text, member);
+    return buffer_span(text);
 }

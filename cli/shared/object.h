@@ -7,9 +7,11 @@
 void object_put(struct buffer *object, struct span name, struct span value);
 void object_put_text(struct buffer *object, const char *name, struct span text);
 void object_put_integer(struct buffer *object, const char *name, int64_t value);
+void object_put_boolean(struct buffer *object, const char *name, bool value);
 /* For a value typed in a flag: JSON if it is valid, as 20 is, and otherwise text, as 50/s is. */
 void object_put_typed(struct buffer *object, struct span name, struct span typed);
 void object_put_texts(struct buffer *object, const char *name, const struct span *texts, size_t count);
+void object_put_names(struct buffer *object, const char *name, const char *const *names, size_t count);
 /* Puts each member of `from`, but for those that the object `except` has too. */
 void object_put_members(struct buffer *object, struct span from, struct span except);
 /* Returns the finished text. */
@@ -17,3 +19,8 @@ struct span object_close(struct buffer *object);
 
 /* Closes the object, prints it as a line on stdout, and frees it. */
 void object_print(struct buffer *object);
+
+/* Reading a finished object: a member that is absent, or of another kind, is 0 or empty. */
+int64_t object_get_integer(struct span object, const char *name);
+/* Appends the member's text to `text`, and returns all of that. */
+struct span object_get_text(struct span object, const char *name, struct buffer *text);

@@ -142,6 +142,7 @@ struct options options_parse(const struct usage *usage, int argc, char **argv) {
 
     struct options options = {
         .redis_named = common.redis != NULL, .operands = argv + first_operand, .operand_count = argc - first_operand};
+    options.redis_by_flag = common.redis && common.redis != getenv("MUSTER_REDIS"); /* The very pointer. */
     check_operands(usage, &options);
     if (!make_address(&common, &options.address, &err)) usage_refuse(usage, "%s", err.message);
     configure_log(usage, &common);

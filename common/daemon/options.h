@@ -29,7 +29,8 @@ struct usage {
 struct options {
     struct store_address address;
     bool redis_named; /* By --redis or MUSTER_REDIS, rather than by default. */
-    char **operands;  /* Into argv. */
+    bool redis_by_flag;
+    char **operands; /* Into argv. */
     int operand_count;
     struct buffer exported; /* For options_export: "NAME=value" and a NUL, for each common flag. */
 };
