@@ -18,7 +18,7 @@ static void on_reply(void *ctx, const redisReply *reply, const struct error *fai
     struct upkeep *upkeep = ctx;
     struct tick tick = failure ? (struct tick){.next_in_ms = AFTER_FAILURE_MS} : tick_read(reply);
     upkeep->is_in_flight = false;
-    timer_set_within(upkeep->timer, upkeep->is_owed && !failure ? 0 : tick.next_in_ms);
+    timer_set_within(upkeep->timer, upkeep->is_owed ? 0 : tick.next_in_ms);
     upkeep->on_tick(upkeep->ctx, upkeep->shard, failure ? NULL : &tick, failure);
 }
 
