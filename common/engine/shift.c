@@ -21,7 +21,10 @@ static bool merge(const struct shift *shift, struct error *err) {
         if (pull == PULL_ROW && !chore_add_row(shift->chore, shift->store, row, err)) pull = PULL_FAILED;
     }
     view_close(view);
-    return pull == PULL_END && chore_finish_merge(shift->chore, shift->store, err);
+    if (pull != PULL_END) return false;
+    /* Closing would delete the runs too, but all in one script. */
+    if (shift->chore->is_large && !pieces_drop_runs(task, shift->store, err)) return false;
+    return chore_finish_merge(shift->chore, shift->store, err);
 }
 
 struct setback {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { RUNS_DROPPED_AT_ONCE = 500 };
+enum { MOST_CALLS_TO_DROP_RUNS = 256 };
 
 static void add_key(const struct snapshot *snapshot, const struct shard *shard, struct redis_command *command,
                     enum piece_source source, uint32_t index) {
@@ -82,20 +82,23 @@ bool pieces_read_result(struct snapshot *snapshot, struct store *store, int64_t 
     return count == 0 || snapshot_note_loss(snapshot, ":result", err);
 }
 
+/* Even UNLINK frees a string on Redis's main thread, at some milliseconds for a large one. So each call takes few. */
 bool pieces_drop_runs(const struct snapshot *snapshot, struct store *store, struct error *err) {
     struct shard *shard = store_shard(store, snapshot->shard);
-    struct redis_command command = {0};
-    for (size_t i = 0; i < snapshot->answer_count; i++) {
-        if (snapshot->answers[i].has_run) {
-            if (command.count == 0) command_add_text(&command, "UNLINK");
-            add_key(snapshot, shard, &command, FROM_RUN, snapshot->answers[i].index);
+    size_t left = 0;
+    for (size_t i = 0; i < snapshot->answer_count; i++) left += snapshot->answers[i].has_run;
+    size_t at_once = left / MOST_CALLS_TO_DROP_RUNS + 1;
+
+    for (const struct answer_ref *answer = snapshot->answers; left > 0;) {
+        struct redis_command command = {0};
+        command_add_text(&command, "UNLINK");
+        for (; left > 0 && command.count <= at_once; answer++) {
+            if (answer->has_run) add_key(snapshot, shard, &command, FROM_RUN, answer->index);
+            left -= answer->has_run;
         }
-        bool is_ready = command.count > RUNS_DROPPED_AT_ONCE || (command.count > 0 && i + 1 == snapshot->answer_count);
-        if (!is_ready) continue;
         redisReply *reply = shard_call(shard, &command, err);
         if (!reply) return false;
         freeReplyObject(reply);
-        command = (struct redis_command){0};
     }
     return true;
 }

@@ -16,8 +16,8 @@ def running(module_fleet, module_endpoints):
     return module_fleet.start({
         "defaults": {"retries": 0, "breaker": False},
         "endpoints": [module_endpoints.add(name) for name in NAMES],
-        "types": {"default": {}, "listed": {"rows": "data.list"}, "lenient": {"rows": "data.list", "rows_optional": True},
-                  "paged": {"rows": "list", "pages": {"by": "number"}}},
+        "types": {"default": {}, "listed": {"rows": "data.list"}, "paged": {"rows": "list", "pages": {"by": "number"}},
+                  "lenient": {"rows": "data.list", "rows_optional": True}},
     })
 
 
@@ -159,14 +159,15 @@ def test_the_live_view_and_the_result_agree_with_a_reference_sort(running, answe
 
 def test_many_small_answers_merge(running):
     items = random.Random(1).sample(range(3000), 3000)
-    assert rows_of(running, running.run(endpoints=["north"], items=items, merge={"sort": ["-."]})) == sorted(items)[::-1]
+    merged = running.run(endpoints=["north"], items=items, merge={"sort": ["-."]})
+    assert rows_of(running, merged) == sorted(items, reverse=True)
     plain = running.run(endpoints=["north"], items=items)
     assert printed(running, plain, "--offset", 2040, "--limit", 300) == [str(item) for item in items[2040:2340]]
 
 
 def test_more_rows_than_memory_holds_go_through_a_file(running, answer):
     """A huge row in each answer keeps the workers from sorting them."""
-    answers = [[{"k": n * 7919 % 1500 * 3 + i, "pad": str(i) * (200_000 if n % 500 == 0 else 4000)} for n in range(1500)]
+    answers = [[{"k": n * 7919 % 1500 * 3 + i, "pad": str(i) * (4000 if n % 500 else 200_000)} for n in range(1500)]
                for i in range(3)]
     answer(*answers)
     task = running.run(merge={"sort": ["k"]}, ttl="1m")

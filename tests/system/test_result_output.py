@@ -58,7 +58,8 @@ def test_csv_reads_back_with_every_field(running):
     data = running.cli("result", task, "--format", "csv", text=False).stdout
     assert data.startswith(b"\xef\xbb\xbf") and data.endswith(b"\r\n")
     assert list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline=""))) == [
-        ["name", "n", "'=sum", "value"], ['北京, "east"\nside', "-1.5", "", ""], ["", "", "'=1+1", ""], ["", "", "", "bare"]]
+        ["name", "n", "'=sum", "value"], ['北京, "east"\nside', "-1.5", "", ""],
+        ["", "", "'=1+1", ""], ["", "", "", "bare"]]
 
 
 def test_a_terminal_gets_a_table_that_fits(running):

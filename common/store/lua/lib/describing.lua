@@ -6,7 +6,8 @@ local HEAD_BYTES = 1024 * 16
 
 -- Appends to `reply`: state, token, and either
 --   1, rows, bytes, the largest row's bytes, and 1 if `<id>:result` is whole, once this round's merge is written; or
---   0, total, plain, step, the last round whose successes in `step` became items, plan, names, first marks, first routes
+--   0, total, plain, step, the last round whose successes in `step` became items, plan, names, and the first marks
+--      and routes
 return function(task, reply)
     local id, result = task.id, task.result
     local fields
