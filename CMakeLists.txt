@@ -45,6 +45,13 @@ target_include_directories(muster_common PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_
 target_link_libraries(muster_common PUBLIC PkgConfig::COMMON_LIBS Threads::Threads m)
 muster_embed_lua(muster_common ${PROJECT_SOURCE_DIR}/common/store/lua)
 
+# `muster doctor` checks its Redis user against the very rules that are shipped.
+file(STRINGS deploy/acl/daemon.acl daemon_acl)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS deploy/acl/daemon.acl)
+string(REGEX MATCHALL "[+][a-z]+( |$)" daemon_commands "${daemon_acl}")
+string(JOIN "" daemon_commands ${daemon_commands})
+set_source_files_properties(common/store/checkup.c PROPERTIES COMPILE_DEFINITIONS "DAEMON_COMMANDS=\"${daemon_commands}\"")
+
 muster_program(muster-worker worker)
 muster_program(muster-dispatcher dispatcher PkgConfig::HTTP_SERVER_LIBS)
 muster_embed_assets(muster_dispatcher ${PROJECT_SOURCE_DIR}/dispatcher)
@@ -60,3 +67,5 @@ endif()
 if(MUSTER_BENCH)
   add_subdirectory(tests/bench/drivers)
 endif()
+
+include(cmake/Packaging.cmake)

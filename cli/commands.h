@@ -8,4 +8,5 @@ int cancel_main(int argc, char **argv);
 int retry_main(int argc, char **argv);
 int config_main(int argc, char **argv);
 int endpoint_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
 int result_main(int argc, char **argv);

@@ -2,7 +2,7 @@
 
 #include "common/base/utf8.h"
 
-struct span info_field(struct span info, const char *name) {
+static struct span info_field(struct span info, const char *name) {
     for (struct span line, field; span_split(&info, '\n', &line);)
         if (span_split(&line, ':', &field) && span_is(field, name)) return span_trim(line);
     return SPAN_NONE;
@@ -32,6 +32,8 @@ struct redis_facts facts_read(const redisReply *hello, const redisReply *info_re
         .loading = span_is(info_field(info, "loading"), "1"),
         .aof = span_is(info_field(info, "aof_enabled"), "1"),
     };
+    span_to_integer(info_field(info, "used_memory"), &facts.used_bytes);
+    span_to_integer(info_field(info, "maxmemory"), &facts.max_bytes);
     if (span_is(mode, "sentinel")) facts.mode = REDIS_SENTINEL;
     utf8_copy_clean(facts.version, sizeof facts.version,
                     first_of(hello_field(hello, "version"), info_field(info, "redis_version")));

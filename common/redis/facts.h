@@ -15,11 +15,10 @@ struct redis_facts {
     bool loading;
     bool aof;
     char eviction_policy[32];
+    int64_t used_bytes, max_bytes; /* A `max_bytes` of 0 is no limit. */
 };
 
 /* From the replies to HELLO and INFO, either of which may be an error. */
 struct redis_facts facts_read(const redisReply *hello, const redisReply *info);
 /* Version 6.2 or later. */
 bool facts_is_supported(const struct redis_facts *facts);
-/* The value of one line of INFO's text, or SPAN_NONE. */
-struct span info_field(struct span info, const char *name);

@@ -43,3 +43,11 @@ bool slots_read(const redisReply *reply, const struct redis_node *asked, int slo
     }
     return served;
 }
+
+void slots_list_primaries(const redisReply *reply, const struct redis_node *asked, struct node_list *primaries) {
+    for (struct reply_reader ranges = reply_read(reply); reply_has_more(&ranges);) {
+        struct reply_reader nodes = {.array = reply_next(&ranges), .next = 2}; /* After the first and the last slot. */
+        struct redis_node primary;
+        if (read_node(reply_next(&nodes), asked, &primary)) node_list_add(primaries, &primary);
+    }
+}

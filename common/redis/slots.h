@@ -11,3 +11,4 @@ int slot_of_key(struct span key);
 /* Reads the reply of `asked` to CLUSTER SLOTS. Adds every node to `members`. False if no node serves `slot`. */
 bool slots_read(const redisReply *reply, const struct redis_node *asked, int slot, struct redis_node *owner,
                 struct node_list *members);
+void slots_list_primaries(const redisReply *reply, const struct redis_node *asked, struct node_list *primaries);

@@ -2,11 +2,13 @@
 import threading
 import time
 
+from harness import wait_for
+
 LEASE_S = 3
 
 
 class Faults:
-    """`servers` are the Redis primaries, with AOF. With just one, each daemon reaches it through a proxy of its own."""
+    """`servers` are one Redis with AOF, which each daemon reaches through a proxy of its own, or a Cluster's nodes."""
 
     def __init__(self, lab, fleet, servers, chance):
         self.lab, self.fleet, self.servers, self.chance = lab, fleet, servers, chance
@@ -15,8 +17,8 @@ class Faults:
         self.dispatchers = [self._start(fleet.start_dispatcher) for _ in range(2)]
         self._wakers = []
         self.all = [self.kill_worker, self.pause_worker, self.restart_worker, self.kill_dispatcher,
-                    self.restart_redis, self.flush_scripts, self.kill_clients, self.fill_redis]
-        self.all += [self.drop_reply, self.silence_link] if self.proxied else []
+                    self.flush_scripts, self.kill_clients, self.fill_redis]
+        self.all += [self.restart_redis, self.drop_reply, self.silence_link] if self.proxied else [self.kill_primary]
         for daemon in self.workers + self.dispatchers:
             daemon.wait_until_ready()
 
@@ -34,7 +36,7 @@ class Faults:
         return old
 
     def _any_client(self):
-        return self.chance.choice(self.servers).client
+        return self.chance.choice(self.servers if self.proxied else self.fleet.server.primaries()).client
 
     def _any_link(self):
         return self.chance.choice(self.workers + self.dispatchers).proxy
@@ -66,6 +68,16 @@ class Faults:
     def restart_redis(self):
         yield
         self.chance.choice(self.servers).restart()
+
+    def kill_primary(self):
+        cluster = self.fleet.server
+        cluster.wait_until_whole()
+        primary = self.chance.choice(cluster.primaries())
+        yield
+        cluster.kill_primary(primary)
+        wait_for(lambda: len(cluster.primaries()) == 3, "its replica is promoted")
+        primary.start()
+        cluster.wait_until_whole()
 
     def flush_scripts(self):
         yield

@@ -11,14 +11,14 @@ from .load import Load
 def _lasting_task_keys(fleet, servers):
     """The keys, public or private, that will never expire, but for the few that a fleet always has."""
     lasting = 0
-    for server in servers:
+    for server in servers if len(servers) == 1 else fleet.server.primaries():
         counts = server.client.info("keyspace").get("db0", {"keys": 0, "expires": 0})
         lasting += counts["keys"] - counts["expires"]
     return max(0, lasting - 80 * (fleet.shards or 1))
 
 
 def run_chaos(lab, fleet, servers, seed, subtasks, fault_count, interval_s, report=print):
-    """`fleet` has no daemon yet; `servers` are its Redis primaries, with AOF. Raises on any broken promise."""
+    """`fleet` has no daemon yet; `servers` are as for Faults. Raises on any broken promise."""
     load = Load(lab, fleet, random.Random(seed))
     fleet.write_config(load.config)
     chance = random.Random(seed)
