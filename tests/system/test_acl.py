@@ -23,7 +23,8 @@ def test_the_daemons_rules_are_exactly_the_commands_in_the_source(redis_server):
     words = {word.lower() for text in sources for word in re.findall(r'"([A-Z]{3,})"', text)}
     commands = words & {name.split("|")[0] for category in ("fast", "slow")
                         for name in redis_server.client.acl_cat(category)}
-    not_for_daemons = {"auth", "config"}  # AUTH is always allowed, and the doctor does without CONFIG.
+    # AUTH is always allowed, the doctor does without CONFIG, and READONLY is there as the code of an error.
+    not_for_daemons = {"auth", "config", "readonly"}
     allowed = {rule[1:].split("|")[0] for rule in rules("daemon") if rule.startswith("+")}
     assert commands - not_for_daemons == allowed
 
