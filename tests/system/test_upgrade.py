@@ -1,0 +1,45 @@
+"""This release takes over what each recorded release left behind; see upgrade/story.py."""
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.promises import check_complete, check_echoed
+from upgrade import snapshot, story
+
+RELEASES = sorted((Path(__file__).parent / "upgrade" / "releases").iterdir())
+
+
+@pytest.fixture(params=RELEASES, ids=lambda release: release.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def inherited(fleet, release):
+    snapshot.load(fleet.raw, release / "redis.jsonl")
+    return fleet
+
+
+def test_ended_tasks_and_config_versions_can_be_read(inherited):
+    assert inherited.cli("result", "ended", "--format", "ndjson").stdout.splitlines() == [
+        '{"n":1,"id":12345678901234567890,"from":"rows"}', '{"n":3,"price":19.990,"from":"rows"}']
+    status = inherited.status("failed")
+    assert (status["state"], status["ok"], status["subtasks"][1]["error"]["status"]) == ("error", 1, 404)
+    assert [json.loads(inherited.cli("config", "show", n).stdout)["defaults"]["retries"] for n in (1, 2)] == [1, 2]
+
+
+def test_unfinished_tasks_finish_and_a_failed_one_can_be_retried(inherited, endpoints):
+    for name in "rows", "broken", "slow":
+        endpoints.add(name)
+    inherited.cli("config", "apply", inherited.write_config(story.config(endpoints)))
+    inherited.start(story.config(endpoints))
+
+    check_echoed(inherited, "waiting", [1, "two", [3]])
+    check_echoed(inherited, "unread", [4])
+    inherited.cli("retry", "failed", "--wait")
+    assert check_complete(inherited, "failed") == [story.ROWS, "{}"]
+    for task, order in ("running", [3, 2, 1]), ("second-step", [1, 3]):
+        assert inherited.wait(task) == "end"
+        assert [json.loads(row)["n"] for row in inherited.result(task)] == order
+    assert not endpoints["rows"].requests  # Its answers were all in.

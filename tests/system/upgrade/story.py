@@ -1,0 +1,36 @@
+"""The fleet whose data is kept: two configs, and a task in each stage of its life."""
+from harness import Reply, wait_for
+
+TEN_YEARS = "3650d"
+ROWS = '[{"n":3,"price":19.990},{"n":1,"id":12345678901234567890}]'
+
+
+def config(endpoints, retries=2):
+    """Endpoint settings are always the current config's, so a later test can give the names new ports."""
+    return {
+        "defaults": {"retries": retries},
+        "endpoints": [endpoints[name].config() for name in ("rows", "broken", "slow")],
+        "types": {"default": {"deadline": TEN_YEARS, "ttl": TEN_YEARS},
+                  "chain": {"deadline": TEN_YEARS, "ttl": TEN_YEARS, "endpoints": ["rows"], "then": "each"},
+                  "each": {"endpoints": ["slow"], "merge": {"sort": ["n"]}}}}
+
+
+def play(fleet, endpoints):
+    """Leaves no daemon running."""
+    endpoints.add("rows", ROWS)
+    endpoints.add("broken", Reply(status=404))
+    endpoints.add("slow", held=True)
+    fleet.start(config(endpoints, retries=1))
+    fleet.reload(config(endpoints))
+
+    fleet.run(id="ended", endpoints=["rows"], merge={"sort": ["n"], "source": "from"})
+    fleet.run(id="failed", endpoints=["rows", "broken"], require="all", expect="error")
+    fleet.submit(id="running", endpoints=["rows", "slow"], query={"n": 2}, merge={"sort": ["-n"]})
+    fleet.submit(id="second-step", type="chain")
+    endpoints["slow"].wait_for_requests(3)
+    wait_for(lambda: fleet.settled("running") == 1)
+    fleet.worker.kill()
+
+    fleet.wait_until_admitted(fleet.submit(id="waiting", endpoints=["slow"], items=[1, "two", [3]]))
+    fleet.dispatcher.stop()
+    fleet.submit(id="unread", endpoints=["slow"], items=[4])
