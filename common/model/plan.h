@@ -48,6 +48,8 @@ struct step {
     size_t expect_count;
     bool text_answer;
     struct json_path rows;
+    const struct json_path *other_rows; /* Tried in order, in an answer that has nothing at `rows`. */
+    size_t other_rows_count;
     bool rows_optional;
     struct pages_spec pages;
 

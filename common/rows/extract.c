@@ -35,8 +35,7 @@ static struct span unwrap(struct row_walk *walk, struct span value) {
     return inner;
 }
 
-static struct span find_rows(struct row_walk *walk, struct span page) {
-    const struct json_path *path = &walk->step->rows;
+static struct span follow(struct row_walk *walk, const struct json_path *path, struct span page) {
     struct span value = unwrap(walk, page);
     for (size_t i = 0; i < path->length; i++) {
         value = json_path_find(&(struct json_path){.names = &path->names[i], .length = 1}, value);
@@ -44,6 +43,13 @@ static struct span find_rows(struct row_walk *walk, struct span page) {
         value = unwrap(walk, value);
     }
     return value;
+}
+
+static struct span find_rows(struct row_walk *walk, struct span page) {
+    const struct step *step = walk->step;
+    struct span rows = follow(walk, &step->rows, page);
+    for (size_t i = 0; !rows.data && i < step->other_rows_count; i++) rows = follow(walk, &step->other_rows[i], page);
+    return rows;
 }
 
 /* Gives a lone value once, or else a container's next element. */

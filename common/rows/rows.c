@@ -21,11 +21,11 @@ static bool count_rest(struct row_walk *walk, uint32_t *row_count, struct failur
     *row_count = walk->count;
     row_walk_close(walk);
     if (!walk->lacks_path) return true;
+    const char *path = walk->step->rows.text, *others = walk->step->other_rows_count ? ", nor at the others" : "";
     if (walk->pages_read > 1)
-        return failure_set(failure, FAILURE_BAD_ANSWER, "page %u has nothing at the rows path \"%s\"", walk->pages_read,
-                           walk->step->rows.text);
-    return failure_set(failure, FAILURE_BAD_ANSWER, "the answer has nothing at the rows path \"%s\"",
-                       walk->step->rows.text);
+        return failure_set(failure, FAILURE_BAD_ANSWER, "page %u has nothing at the rows path \"%s\"%s",
+                           walk->pages_read, path, others);
+    return failure_set(failure, FAILURE_BAD_ANSWER, "the answer has nothing at the rows path \"%s\"%s", path, others);
 }
 
 /* Stops early, and leaves `run` empty, once a record or the whole is too large. */

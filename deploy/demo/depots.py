@@ -46,9 +46,9 @@ def beijing(since: str) -> Reply:
 
 
 def east(since: str) -> Reply:
-    """Is slow, compresses, and counts seconds."""
+    """Is slow, compresses, counts seconds, and has an envelope of its own."""
     time.sleep(SLOW_S)
-    text = to_json(envelope(checkins("east", since, lambda when: int(when.timestamp()))))
+    text = to_json({"code": 0, "checkins": checkins("east", since, lambda when: int(when.timestamp()))})
     return Reply(gzip.compress(text.encode()), headers={"Content-Type": "application/json", "Content-Encoding": "gzip"})
 
 

@@ -82,6 +82,13 @@ def test_a_cursor_is_sent_back_until_there_is_none(fleet, api):
     assert [each.query.get("cursor") for each in api.requests] == [None, "a+b&c", "12345678901234567890"]
 
 
+def test_an_empty_page_ends_a_cursor_only_when_the_cursor_stands_still(fleet, api):
+    api.script(page_at(0, meta={"next": "a"}), page_at(99, meta={"next": "b"}), page_at(3, meta={"next": "c"}),
+               page_at(99, meta={"next": "c"}))
+    assert rows_of(fleet, fleet.run(type="cursor")) == ROWS[:6]
+    assert len(api.requests) == 4
+
+
 def test_links_are_followed_from_the_header_or_the_answer(fleet, api):
     api.script(Reply(page_at(0), headers={"Link": f'</first>; rel="prev", <{api.url}/two?x=1>; rel="next"'}),
                Reply(page_at(3), headers={"Link": "<?x=2>; rel=next"}), page_at(6))

@@ -99,14 +99,19 @@ static bool find_link(const struct pages_spec *spec, const struct page *page, st
     return is_usable;
 }
 
+static struct visit *find_visit(const struct pager *pager, struct token digest) {
+    struct visit *visit = NULL;
+    HASH_FIND(hh, pager->visits, &digest, sizeof digest, visit);
+    return visit;
+}
+
 static bool record_visit(struct pager *pager, struct span next, struct failure *failure) {
     const char *noun = pager->spec->by == PAGING_CURSOR ? "cursor" : "link";
     if (next.length > NEXT_MAX_BYTES)
         return failure_set(failure, FAILURE_BAD_ANSWER, "the next page's %s is longer than %d bytes", noun,
                            NEXT_MAX_BYTES);
     struct token digest = token_digest(next);
-    struct visit *visit = NULL;
-    HASH_FIND(hh, pager->visits, &digest, sizeof digest, visit);
+    struct visit *visit = find_visit(pager, digest);
     if (visit)
         return failure_set(failure, FAILURE_BAD_ANSWER,
                            "the next %s repeats the one that page %d gave, so the pages would never end", noun,
@@ -122,10 +127,14 @@ static enum page_verdict judge(struct pager *pager, const struct page *page, str
                                struct failure *failure) {
     const struct pages_spec *spec = pager->spec;
     bool is_at_max = pager->pages + 1 >= spec->max;
-    if (page->row_count == 0 || page->row_count < spec->size || (is_at_max && spec->stop_at_max)) return PAGE_LAST;
+    bool is_empty = page->row_count == 0;
+    if (page->row_count < spec->size || (is_at_max && spec->stop_at_max)) return PAGE_LAST;
     if (spec->by == PAGING_CURSOR || spec->by == PAGING_LINK) {
+        /* An API that filters after it pages can send an empty page in the middle. At the end it stands still. */
         if (!(spec->by == PAGING_CURSOR ? find_cursor : find_link)(spec, page, next, failure)) return PAGE_REFUSED;
-        if (next->length == 0) return PAGE_LAST;
+        if (next->length == 0 || (is_empty && find_visit(pager, token_digest(buffer_span(next))))) return PAGE_LAST;
+    } else if (is_empty) {
+        return PAGE_LAST;
     }
     if (is_at_max) {
         failure_set(

@@ -91,13 +91,33 @@ static bool read_pages(struct field field, struct step *step) {
            read_paging_place(object_get(&object, "in"), step);
 }
 
+static bool read_rows(struct field field, struct step *step) {
+    enum { MAX_PATHS = 32 };
+    if (!field_is_set(field) || !field_is(field, JSON_KIND_ARRAY)) return read_path(field, &step->rows);
+    size_t count;
+    if (!field_count(field, JSON_KIND_ARRAY, MAX_PATHS, &count)) return false;
+    if (count == 0) return field_fail(field, "the list is empty; name a path, or leave it out for the whole answer");
+
+    struct json_path *paths = ARENA_NEW(field.reader->arena, struct json_path, count);
+    struct children children = children_of(&field);
+    for (struct field path; children_next(&children, &path);) {
+        if (!read_path(path, &paths[path.position])) return false;
+        if (paths[path.position].length == 0 && path.position + 1 < count)
+            return field_fail(path, "\"\" is the whole answer, which is always there, so it must come last");
+    }
+    step->rows = paths[0];
+    step->other_rows = paths + 1;
+    step->other_rows_count = count - 1;
+    return true;
+}
+
 bool read_step(const struct object *object, struct step *step) {
     int is_text = 0;
     if (!read_choice(object_get(object, "answer"), NAMES("json", "text"), &is_text)) return false;
     step->text_answer = is_text;
     return read_method_and_body(object, step) && read_target(object_get(object, "path"), &step->path) &&
            read_headers(object_get(object, "headers"), &step->headers) &&
-           read_expect(object_get(object, "expect"), step) && read_path(object_get(object, "rows"), &step->rows) &&
+           read_expect(object_get(object, "expect"), step) && read_rows(object_get(object, "rows"), step) &&
            read_boolean(object_get(object, "rows_optional"), &step->rows_optional) &&
            read_pages(object_get(object, "pages"), step);
 }

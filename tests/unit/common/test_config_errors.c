@@ -102,6 +102,8 @@ TEST(mistakes_in_a_type) {
         {"'path':'http://other/x'", "give only a path"},
         {"'body':{'a':'{{quer.a}}'}", "types.t.body: {{quer.a}}"},
         {"'rows':'a..b'", "types.t.rows: the path"},
+        {"'rows':[]", "types.t.rows: the list is empty"},
+        {"'rows':['','a']", "so it must come last"},
         {"'endpoints':['nroth']", "types.t.endpoints[0]: unknown endpoint 'nroth'; did you mean 'north'?"},
         {"'endpoints':['@depo']", "did you mean 'depot'?"},
         {"'then':'v'", "types.t.then: unknown type 'v'"},

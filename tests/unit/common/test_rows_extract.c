@@ -111,3 +111,12 @@ TEST(only_a_large_answer_of_the_last_step_gets_a_run) {
 TEST(an_answer_with_a_huge_row_is_counted_but_gets_no_run) {
     assert_int_equal(records_in_run(10000, RUN_MAX_RECORD_BYTES, 1), 0);
 }
+
+TEST(the_first_of_several_paths_that_an_answer_has_gives_the_rows) {
+    struct json_path others[] = {PATH("items"), WHOLE};
+    struct step step = {.rows = PATH("list"), .other_rows = others, .other_rows_count = 2};
+    expect_rows(step, "{\"items\":[1],\"list\":[2]}", "2|");
+    expect_rows(step, "{\"items\":[1],\"list\":null}", "");
+    expect_rows(step, "{\"items\":\"[1]\"}", "1|");
+    expect_rows(step, "[3,4]", "3|4|");
+}
