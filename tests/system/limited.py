@@ -34,6 +34,11 @@ class Stage:
     def gate(self, endpoint):
         return json.loads(self.fleet.redis.get(self.gate_key(endpoint)) or "{}")
 
+    def shown(self, endpoint, *fields):
+        """Some of what `muster endpoint list` says."""
+        entry, = json.loads(self.fleet.cli("endpoint", "list", endpoint.name, "--json").stdout)
+        return tuple(entry[field] for field in fields)
+
     def breaker_events(self, endpoint):
         return [each["event"] for each in self.fleet.events()
                 if each["event"].startswith("breaker.") and each["endpoint"] == endpoint.name]

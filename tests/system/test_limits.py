@@ -18,6 +18,7 @@ def test_concurrency_is_filled_and_never_exceeded(stage):
     endpoint = stage.add(slowly(0.01), concurrency=7, held=True)
     task = stage.submit(endpoint, 300)
     endpoint.wait_for_requests(7)
+    wait_for(lambda: stage.shown(endpoint, "limit", "permits", "hold") == (7, 7, "concurrency"))
     endpoint.release(3)
     endpoint.wait_for_requests(10)
     endpoint.release()
@@ -88,6 +89,39 @@ def test_a_pause_past_the_deadline_fails_at_once(stage):
     for _ in range(2):
         assert stage.fleet.wait(stage.submit(endpoint, 1)) == "error"
     assert len(endpoint.requests) == 1
+    assert stage.shown(endpoint, "hold", "breaker") == ("retry_after", "closed")
+
+
+def test_a_pause_by_hand_outlives_the_config_and_binds_a_new_worker(stage):
+    endpoint = stage.add()
+    stage.fleet.cli("endpoint", "pause", endpoint.name)
+    stage.change(endpoint, retries=1)
+    task = stage.submit(endpoint, 5)
+    newcomer = stage.fleet.start_worker()
+    stays(lambda: not endpoint.requests)
+    assert stage.shown(endpoint, "hold", "paused") == ("paused", True)
+    assert stage.fleet.redis.ttl(stage.gate_key(endpoint)) == -1
+    stage.fleet.cli("endpoint", "resume", endpoint.name)
+    assert stage.fleet.wait(task) == "end"
+    assert stage.fleet.redis.ttl(stage.gate_key(endpoint)) > 0
+    newcomer.terminate()
+
+
+def test_the_breaker_opens_fails_fast_and_closes_again(stage):
+    endpoint = stage.add(Reply(status=500), retries=0, concurrency=1, breaker={"probe_after": "1h"})
+    task = stage.submit(endpoint, 60)
+    assert stage.fleet.wait(task) == "error"
+    assert len(endpoint.requests) <= 20
+    assert list(stage.fleet.errors(task).values()).count("circuit_open") == 60 - len(endpoint.requests)
+    assert stage.shown(endpoint, "hold", "breaker") == ("breaker", "open")
+
+    endpoint.script()
+    stage.fleet.cli("endpoint", "resume", endpoint.name)
+    wait_for(lambda: stage.fleet.wait(stage.submit(endpoint, 1)) == "end")
+    assert stage.fleet.wait(stage.submit(endpoint, 30)) == "end"
+    assert stage.breaker_events(endpoint) == ["breaker.opened", "breaker.closed"]
+    lines = [line for worker in stage.fleet.workers for line in worker.log.splitlines() if endpoint.name in line]
+    assert [sum(words in line for line in lines) for words in ("breaker opened", "breaker closed")] == [1, 1]
 
 
 def test_fixing_the_url_does_not_wait_for_the_next_probe(stage):
