@@ -13,7 +13,6 @@ static const struct menu_entry COMMANDS[] = {
     {"retry", "ID", "Run a task's failed subtasks again.", retry_main},
     {"config", "COMMAND", "Check, show, apply, compare and roll back the config.", config_main},
     {"endpoint", "COMMAND", "List, add, remove, pause, test and sync endpoints.", endpoint_main},
-    {"result", "ID", "Print a task's rows as a table, JSON, NDJSON or CSV", result_main},
     {"doctor", NULL, "Check Redis, the config and the daemons, and say how to fix them.", doctor_main},
     {0},
 };
