@@ -59,7 +59,9 @@ static int print_result(struct invocation *call, void *ctx) {
         result_open(call->store, span_of(invocation_operand(call, 0)), request, &summary, &call->err);
     bool is_printed = reader && print_rows(call, reader);
     result_close(reader);
-    return is_printed ? remark(call, &summary, request.format) : invocation_fail(call);
+    if (is_printed) return remark(call, &summary, request.format);
+    int status = invocation_fail(call);
+    return call->err.kind == ERROR_CONFLICT ? EXIT_FAILED : status; /* A task that changed is no fault of usage. */
 }
 
 int result_main(int argc, char **argv) {

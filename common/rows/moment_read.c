@@ -78,8 +78,8 @@ static bool take_word(struct span *rest, const char *word) {
 /* 2026-01-05, 2026/1/5, 2026-01 or 20260105. */
 static bool take_date(struct span *rest, struct fields *at) {
     if (!take_number(rest, 4, 4, &at->year)) return false;
-    char separator = take_byte(rest, '-') ? '-' : take_byte(rest, '/') ? '/' : '\0';
-    if (!separator) return take_number(rest, 2, 2, &at->month) && take_number(rest, 2, 2, &at->day);
+    char separator = (char)(span_starts_with(*rest, SPAN("/")) ? '/' : '-');
+    if (!take_byte(rest, separator)) return take_number(rest, 2, 2, &at->month) && take_number(rest, 2, 2, &at->day);
     if (!take_number(rest, 1, 2, &at->month)) return false;
     return rest->length == 0 || (take_byte(rest, separator) && take_number(rest, 1, 2, &at->day));
 }

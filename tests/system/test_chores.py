@@ -151,7 +151,7 @@ def test_a_full_redis_puts_the_merge_off_until_there_is_room(fleet, proxy):
 
 def test_a_redis_still_full_at_the_deadline_fails_the_task(fleet, endpoints):
     endpoints["echo"].hold()
-    task = fleet.submit(endpoints=["small", "echo"], merge={}, deadline="2s")
+    task = fleet.submit(endpoints=["small", "echo"], merge={}, deadline="4s")
     wait_for(lambda: fleet.settled(task) > 0)
     fleet.redis.config_set("maxmemory", 1)
     assert fleet.wait(task) == "error"

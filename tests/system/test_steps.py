@@ -112,3 +112,13 @@ def test_retry_runs_only_the_failures_of_each_step_and_what_follows_from_them(ru
         assert running.wait(task) == "end"
         assert orders_of(running, task) == ["west b", "west c", "east a"]
         assert paths(east) == ["/orders", "/orders/a"] and paths(west) == ["/orders/b"]
+
+
+def test_steps_and_runs_work_with_shards_and_a_key_prefix(lab, endpoints):
+    rows = [{"n": n, "pad": "x" * 100} for n in range(1000)]
+    fleet = lab.fleet(key_prefix="app:", shards=3).start({
+        "endpoints": [endpoints.add("echo")],
+        "types": {"default": {"then": "sorted"}, "sorted": {"merge": {"sort": ["-n"]}}}})
+    task = fleet.run(query=[rows[:600], rows[600:]])
+    assert rows_of(fleet, task) == json.loads(fleet.cli("result", task).stdout) == rows[::-1]
+    assert [key for key in fleet.redis.keys() if not key.startswith("app:")] == []
