@@ -40,6 +40,10 @@ struct sort_entry {
     const char *record;
 };
 
+size_t record_pile_weight(const struct record_pile *pile) {
+    return pile->bytes.length + pile->count * sizeof(struct sort_entry);
+}
+
 static int compare_entries(const void *left, const void *right) {
     const struct sort_entry *a = left;
     const struct sort_entry *b = right;

@@ -31,6 +31,8 @@ struct record_pile {
 };
 
 void record_pile_add(struct record_pile *pile, struct record record);
+/* The bytes that it takes, with its share of the sort's index. Draining it takes as much again. */
+size_t record_pile_weight(const struct record_pile *pile);
 /* Appends the first `keep` records in key order to `run`, and empties the pile. */
 void record_pile_drain(struct record_pile *pile, size_t keep, struct buffer *run);
 void record_pile_free(struct record_pile *pile);

@@ -39,7 +39,7 @@ static void build_run(const struct rows_origin *origin, struct row_walk *walk, s
     bool fits = true;
     for (struct span row; fits && row_walk_next(walk, &row);) {
         struct record record = shaper_make_record(shaper, row);
-        fits = record_size(record) <= RUN_MAX_RECORD_BYTES && pile.bytes.length <= RUN_MAX_BYTES;
+        fits = record_size(record) <= RUN_MAX_RECORD_BYTES && record_pile_weight(&pile) <= RUN_MAX_BYTES;
         if (fits) record_pile_add(&pile, record);
     }
     if (fits && !walk->lacks_path) record_pile_drain(&pile, SIZE_MAX, run);
