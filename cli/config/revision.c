@@ -5,10 +5,13 @@
 #include "cli/config/changes.h"
 #include "cli/shared/object.h"
 #include "common/base/alloc.h"
+#include "common/base/utf8.h"
 #include "common/engine/fleet_config.h"
 
 /* Of those who collide, one always wins, so this many edits at once all land. */
 enum { MAX_TRIES = 100, LONGEST_PAUSE_MS = 50 };
+
+enum { MAX_NOTE_BYTES = 500 };
 
 struct outcome {
     struct apply_result result;
@@ -63,8 +66,11 @@ static void print_text(const struct outcome *outcome, bool is_dry_run) {
 
 int revision_run(struct invocation *call, const struct revision *revision, const char *subject) {
     struct revision noted = *revision;
-    char *note = text_format("%s %s", call->usage->name, subject);
-    if (!noted.note) noted.note = note;
+    char *typed = revision->note ? text_copy(revision->note) : text_format("%s %s", call->usage->name, subject);
+    char note[MAX_NOTE_BYTES + 1];
+    utf8_copy_clean(note, sizeof note, span_of(typed));
+    free(typed);
+    noted.note = note;
     struct outcome outcome = {0};
     bool good = try_once(call, &noted, &outcome);
     for (int tries = 1; !good && call->err.kind == ERROR_CONFLICT && tries < MAX_TRIES; tries++) {
@@ -74,6 +80,5 @@ int revision_run(struct invocation *call, const struct revision *revision, const
     if (good && revision->as_json) print_json(&outcome);
     if (good && !revision->as_json) print_text(&outcome, revision->is_dry_run);
     changes_free(&outcome.changes);
-    free(note);
     return good ? EXIT_DONE : invocation_fail(call);
 }

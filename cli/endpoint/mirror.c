@@ -44,7 +44,7 @@ static struct span with_tag(struct mirror *mirror, struct span entry) {
 }
 
 /* Alone, so that the error is about this entry and no other. */
-static bool check_entry(const struct mirror *mirror, struct span entry, struct error *err) {
+static bool check_entry(const struct mirror *mirror, struct span entry, size_t index, struct error *err) {
     struct buffer text = {0};
     buffer_append(&text, buffer_span(&mirror->surroundings));
     object_put(&text, SPAN("endpoints"), SPAN("["));
@@ -52,11 +52,9 @@ static bool check_entry(const struct mirror *mirror, struct span entry, struct e
     struct config *alone = config_parse(object_close(&text), err);
     buffer_free(&text);
     config_release(alone);
-    if (alone) return true;
     struct span path = SPAN("endpoints[0]");
-    if (!span_starts_with(span_of(err->message), path)) return false;
-    const char *rest = err->message + path.length;
-    return error_set(err, ERROR_INPUT, "%s", rest + strspn(rest, ".: "));
+    if (alone || !span_starts_with(span_of(err->message), path)) return alone != NULL;
+    return error_set(err, ERROR_INPUT, "list[%zu]%s", index, err->message + path.length);
 }
 
 static const char *name_of(struct mirror *mirror, struct span entry) {
@@ -66,17 +64,18 @@ static const char *name_of(struct mirror *mirror, struct span entry) {
     return kept;
 }
 
-static bool place_entry(struct mirror *mirror, struct span written, struct error *err) {
+static bool place_entry(struct mirror *mirror, struct span written, size_t index, struct error *err) {
     struct span entry = with_tag(mirror, written);
     const char *name = name_of(mirror, entry);
     bool is_first = table_add(mirror->listed, name, name);
-    if (!check_entry(mirror, entry, err)) return false;
-    if (!is_first) return error_set(err, ERROR_INPUT, "\"%s\" is listed twice", name);
+    if (!check_entry(mirror, entry, index, err)) return false;
+    if (!is_first) return error_set(err, ERROR_INPUT, "list[%zu]: \"%s\" is listed twice", index, name);
     const struct endpoint *present = config_find_endpoint(mirror->current, span_of(name));
     if (present && !endpoint_has_tag(present, mirror->tag))
-        return error_set(err, ERROR_INPUT,
-                         "the config has an endpoint \"%s\" without the tag \"%s\"; give it the tag, or rename one",
-                         name, mirror->tag.data);
+        return error_set(
+            err, ERROR_INPUT,
+            "list[%zu]: the config has an endpoint \"%s\" without the tag \"%s\"; give it the tag, or rename one",
+            index, name, mirror->tag.data);
     if (present)
         mirror->splice.entries[present->index] = entry;
     else
@@ -85,19 +84,17 @@ static bool place_entry(struct mirror *mirror, struct span written, struct error
 }
 
 static bool place_entries(struct mirror *mirror, const struct mirror_order *order, struct error *err) {
-    size_t number = 0, placed = 0;
+    size_t index = 0, placed = 0;
     struct span entry;
-    for (struct json_walk walk = json_walk_into(order->list); json_next_element(&walk, &entry);) {
-        number++;
-        if (place_entry(mirror, entry, err)) {
+    for (struct json_walk walk = json_walk_into(order->list); json_next_element(&walk, &entry); index++) {
+        if (place_entry(mirror, entry, index, err))
             placed++;
-            continue;
-        }
-        error_wrap(err, "entry %zu", number);
-        if (!order->on_wrong) return false;
-        order->on_wrong(order->ctx, err);
+        else if (order->on_wrong)
+            order->on_wrong(order->ctx, err);
+        else
+            return false;
     }
-    return placed > 0 || number == 0 || error_set(err, ERROR_INPUT, "no entry of the list is a usable endpoint");
+    return placed > 0 || index == 0 || error_set(err, ERROR_INPUT, "no entry of the list is a usable endpoint");
 }
 
 static void remove_unlisted(struct mirror *mirror) {

@@ -24,7 +24,7 @@ static int report_awaited(struct span id, bool as_json) {
 
 static void describe(struct span id, const struct task_status *status) {
     if (status->state == TASK_ONGOING)
-        terminal_line(stdout, TONE_PLAIN, "%.*s: closing", SPAN_ARGS(id));
+        terminal_line(stdout, TONE_PLAIN, "%.*s: closing; no more calls are made", SPAN_ARGS(id));
     else if (span_is(status->code, "cancelled"))
         terminal_line(stdout, TONE_PLAIN, "%.*s: cancelled; %lld answer%s kept", SPAN_ARGS(id),
                       PLURAL_ARGS(status->ok));
