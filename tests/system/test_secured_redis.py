@@ -13,11 +13,11 @@ PASSWORD = "hush/hush@1"
 ENCODED = "hush%2Fhush%401"
 
 
-def start_tls_redis(lab, certificates, identity, *options):
+def start_tls_redis(lab, certificates, identity, *options, **settings):
     """The plain port stays open for the test's own client."""
     port = free_port()
     server = lab.redis("--tls-port", port, "--tls-cert-file", identity.cert, "--tls-key-file", identity.key,
-                       "--tls-ca-cert-file", certificates.ca, *options)
+                       "--tls-ca-cert-file", certificates.ca, *options, **settings)
     server.tls_port, server.tls_url = port, f"rediss://localhost:{port}"
     return server
 
@@ -50,7 +50,8 @@ def mutual_redis(module_lab, certificates):
 @pytest.fixture(scope="module")
 def locked_redis(module_lab):
     server = module_lab.redis(password=PASSWORD)
-    server.client.execute_command("ACL", "SETUSER", "ann", "on", ">hush-ann", "~*", "&*", "+@all", "-@dangerous")
+    server.client.execute_command("ACL", "SETUSER", "ann", "on", ">hush-ann", "~*", "&*", "+@all", "-@dangerous",
+                                  "+client|setname")
     server.address = f"127.0.0.1:{server.port}"
     return server
 
@@ -136,6 +137,26 @@ def test_the_database_in_the_url_is_the_one_used(lab, redis_server):
     fleet.start_worker()
     assert list(redis_server.client.info("keyspace")) == ["db5"]
     assert "database 99" in complaint(fleet, "--redis", f"{redis_server.url}/99", expect=2)
+
+
+def test_a_secured_sentinel_is_followed_away_from_a_primary_that_still_answers(lab, endpoints, certificates):
+    """This Sentinel is told of the new primary by hand, so the old one is never demoted and drops no connection."""
+    old, new = (start_tls_redis(lab, certificates, certificates.server, "--tls-auth-clients", "no", password="hush-1")
+                for _ in range(2))
+    sentinel = start_tls_redis(lab, certificates, certificates.server, "--tls-auth-clients", "no", "--sentinel",
+                               password="hush-2", config=f"sentinel monitor main 127.0.0.1 {old.tls_port} 2")
+    url = f"rediss+sentinel://:hush-1@127.0.0.1:{free_port()},localhost:{sentinel.tls_port}/main"
+    fleet = lab.fleet(old, url=f"{url}?sentinel_password=hush-2", flags=["--redis-ca", certificates.ca])
+    fleet.start([endpoints.add("a")])
+    check_echoed(fleet, fleet.submit(items=[1]), [1])
+    assert "sentinel_password" in complaint(fleet, "--redis", url)
+    assert 'no primary named "mainly"' in complaint(fleet, "--redis", f"{url}ly?sentinel_password=hush-2")
+
+    sentinel.client.sentinel_remove("main")
+    sentinel.client.sentinel_monitor("main", "127.0.0.1", new.tls_port, 2)
+    fleet.redis, fleet.raw = new.client, new.raw
+    check_echoed(fleet, fleet.submit(items=[2]), [2])
+    assert fleet.worker.lines(f"Sentinel has failed over to 127.0.0.1:{new.tls_port}")
 
 
 def test_a_sentinel_named_as_if_it_were_redis_gets_a_hint(lab):
