@@ -108,11 +108,12 @@ static inline enum json_fault take_separator(struct cursor *cursor, struct nesti
     return FAULT_NONE;
 }
 
-static inline enum json_fault take_value(struct cursor *cursor) {
+static inline enum json_fault take_value(struct cursor *cursor, size_t *children) {
     struct nesting nesting;
     nesting.depth = 0;
     do {
         enum json_fault fault = FAULT_NONE;
+        *children += nesting.depth == 1;
         take_space(cursor);
         if (nesting.depth > 0 && nesting.closers[nesting.depth - 1] == '}') fault = take_key(cursor);
         if (fault) return fault;
@@ -134,12 +135,13 @@ static inline enum json_fault take_value(struct cursor *cursor) {
     return FAULT_NONE;
 }
 
-bool json_check(struct span text, struct span *value, struct error *err) {
+bool json_check_counting(struct span text, struct span *value, size_t *children, struct error *err) {
+    size_t count = 0;
     if (!text.data) text = SPAN("");
     struct cursor cursor = {text.data, text.data + text.length};
     take_space(&cursor);
     const char *start = cursor.at;
-    enum json_fault fault = take_value(&cursor);
+    enum json_fault fault = take_value(&cursor, &count);
     struct span found = {start, (size_t)(cursor.at - start)};
     if (!fault) {
         take_space(&cursor);
@@ -147,5 +149,11 @@ bool json_check(struct span text, struct span *value, struct error *err) {
     }
     if (fault) return json_fault_explain(fault, text, (size_t)(cursor.at - text.data), err);
     *value = found;
+    *children = count;
     return true;
+}
+
+bool json_check(struct span text, struct span *value, struct error *err) {
+    size_t unwanted;
+    return json_check_counting(text, value, &unwanted, err);
 }

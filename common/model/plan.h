@@ -41,17 +41,18 @@ struct step {
     const char *method; /* In upper case. */
     struct target path;
     struct headers headers;      /* They replace the endpoint's of the same name. */
-    bool sends_body;             /* False for GET, HEAD and DELETE, unless the type sets `body`. */
     const struct template *body; /* NULL sends the item, or without one the query. */
 
     const struct expectation *expect;
     size_t expect_count;
-    bool text_answer;
     struct json_path rows;
     const struct json_path *other_rows; /* Tried in order, in an answer that has nothing at `rows`. */
     size_t other_rows_count;
-    bool rows_optional;
     struct pages_spec pages;
+
+    bool sends_body; /* False for GET, HEAD and DELETE, unless the type sets `body`. */
+    bool text_answer;
+    bool rows_optional;
 
     /* Only after the first step. With none, an item goes to the endpoint that it came from. */
     const char *const *endpoints;

@@ -54,6 +54,12 @@ bool rows_digest(const struct rows_origin *origin, struct span answer, uint32_t 
     return count_rest(&walk, row_count, failure);
 }
 
+bool rows_are_elements(const struct rows_origin *origin, struct span answer) {
+    const struct step *step = &origin->plan->steps[origin->step];
+    return step->rows.length == 0 && step->pages.by == PAGING_NONE && json_kind_of(answer) == JSON_KIND_ARRAY &&
+           !rows_wants_run(origin, answer.length);
+}
+
 bool rows_count_page(const struct step *step, struct span page, uint32_t *row_count, struct failure *failure) {
     struct row_walk walk = row_walk_page(step, page);
     return count_rest(&walk, row_count, failure);

@@ -21,6 +21,9 @@ bool rows_digest(const struct rows_origin *origin, struct span answer, uint32_t 
                  struct failure *failure);
 /* True for a large answer to the last step of a task that sorts. Digesting it is then work for a helper thread. */
 bool rows_wants_run(const struct rows_origin *origin, size_t answer_length);
+/* True if the rows are just the answer's own elements, and need no run. Whoever has counted those can skip the digest.
+ */
+bool rows_are_elements(const struct rows_origin *origin, struct span answer);
 
 /* Checks and counts one page of a paged type. */
 bool rows_count_page(const struct step *step, struct span page, uint32_t *row_count, struct failure *failure);

@@ -167,9 +167,13 @@ static enum decoder_stage check(struct decoder *decoder) {
     }
     struct span value;
     struct error err;
-    if (!json_check(decoder->answer, &value, &err)) return refuse_as_not_json(decoder, &err);
+    size_t children;
+    if (!json_check_counting(decoder->answer, &value, &children, &err)) return refuse_as_not_json(decoder, &err);
     if (!expect_is_met(step_of(decoder), value, decoder->failure)) return DECODER_FAILED;
-    return decoder->pager.spec ? accept_page(decoder, value) : digest(decoder, value);
+    if (decoder->pager.spec) return accept_page(decoder, value);
+    if (!rows_are_elements(&decoder->origin, value)) return digest(decoder, value);
+    decoder->row_count = (uint32_t)children;
+    return DECODER_ANSWERED;
 }
 
 static enum decoder_stage join_pages(struct decoder *decoder) {

@@ -6,7 +6,7 @@
 #include "common/base/clock.h"
 #include "worker/http/signature.h"
 
-enum { KEPT_BYTES = 16 << 10 };
+enum { SMALL_BODY_BYTES = 1024, KEPT_BYTES = 16 << 10 };
 /* In "00-<32 of trace id>-<16 of span id>-<2 of flags>". */
 enum { TRACE_ID_AT = 3, TRACE_ID_LENGTH = 32, TRACE_FLAGS_AT = 53, TRACE_FLAGS_LENGTH = 2 };
 
@@ -140,7 +140,8 @@ static bool build_headers(struct builder *builder, const struct request_source *
     add_default(builder, "Accept-Encoding", SPAN("gzip, deflate"));
     if (builder->request->body.data) {
         add_default(builder, "Content-Type", SPAN("application/json"));
-        add_default(builder, "Expect", SPAN("")); /* Or libcurl waits a second before it sends a large body. */
+        /* Or libcurl waits a second before it sends a large body. */
+        if (builder->request->body.length > SMALL_BODY_BYTES) add_default(builder, "Expect", SPAN(""));
     }
     add_idempotency_key(builder, source->pager->pages + 1);
     add_traceparent(builder, source->span_id);

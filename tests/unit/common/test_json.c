@@ -163,3 +163,17 @@ TEST(text_is_converted_both_ways) {
         buffer_free(&out);
     }
 }
+
+TEST(checking_counts_only_a_values_own_children) {
+    static const struct {
+        const char *text;
+        size_t children;
+    } cases[] = {{"[ ]", 0}, {"7", 0}, {"[[]]", 1}, {"[[1,2],{\"a\":[3]}, \"x,y\"]", 3}, {"{\"a\":1,\"b\":{}}", 2}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct span value;
+        struct error err;
+        size_t children;
+        assert_true(json_check_counting(span_of(cases[i].text), &value, &children, &err));
+        assert_int_equal(children, cases[i].children);
+    }
+}
