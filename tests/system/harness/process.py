@@ -103,8 +103,8 @@ class Process:
         self.signal(signal.SIGCONT)
 
     def terminate(self):
+        self.resume()  # First: a later SIGCONT can cancel the stop that the leak check waits for at exit, for ever.
         self.signal(signal.SIGTERM)
-        self.resume()
 
     def wait(self, timeout=PATIENCE_S):
         """Returns the exit status, which is then the caller's to judge."""
