@@ -86,8 +86,8 @@ static bool is_reordered(const struct entries *before, const struct entries *aft
     const char **old = before->names;
     for (const char **new = after->names; *new; new ++) {
         if (!value_of(before, *new).data) continue;
-        while (!value_of(after, *old).data) old++;
-        if (strcmp(*old++, *new) != 0) return true;
+        while (*old && !value_of(after, *old).data) old++;
+        if (!*old || strcmp(*old++, *new) != 0) return true;
     }
     return false;
 }

@@ -28,13 +28,22 @@ static bool is_json_of_kind(struct span text, enum json_kind kind) {
     return json_kind_of(text) == kind && json_check(text, &text, &ignored);
 }
 
+/* As under a title, a comment or a Markdown fence. */
+static bool starts_json_container(struct span line) {
+    if (line.data[0] != '[' && line.data[0] != '{') return false;
+    struct span inside = span_trim(span_skip(line, 1));
+    return inside.length == 0 || inside.data[0] == '"' || span_starts_with(inside, SPAN("{\"")) ||
+           is_json_of_kind(line, json_kind_of(line));
+}
+
 /* What a line is must not depend on its neighbours: 007, 1e5 and true stay text unless the user says otherwise. */
 static bool guess_among_lines(struct span text, struct items_guess *guess, struct error *err) {
     bool all_strings = true, all_numbers = true;
     struct span line;
     for (struct lines lines = {.rest = text}; next_line(&lines, &line);) {
-        if (is_json_of_kind(line, JSON_KIND_OBJECT))
-            return error_set(err, ERROR_INPUT, "line %zu is a JSON object, but the first line is not", lines.number);
+        if (starts_json_container(line))
+            return error_set(err, ERROR_INPUT, "line %zu looks like JSON, but the lines before it do not",
+                             lines.number);
         all_strings = all_strings && is_json_of_kind(line, JSON_KIND_STRING);
         all_numbers = all_numbers && is_json_of_kind(line, JSON_KIND_NUMBER);
     }
