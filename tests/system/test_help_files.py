@@ -41,6 +41,6 @@ def test_each_command_has_a_clean_man_page_that_says_all_that_its_help_says(tmp_
     assert output_of("groff", "-man", "-Tutf8", "-k", "-ww", "-z", *tmp_path.iterdir()) == ""
     for name, *commands in ["muster"], ["muster", "config", "apply"], ["muster-worker"]:
         page = output_of("groff", "-man", "-Tutf8", "-k", "-P-cbou", tmp_path / f"{'-'.join([name, *commands])}.1")
-        help_text = re.sub(r"^(Usage:|Commands:|Flags:|Common flags.*)", "", output_of(program(name), *commands, "--help"),
-                           flags=re.M)
+        help_text = output_of(program(name), *commands, "--help")
+        help_text = re.sub(r"^(Usage:|Commands:|Flags:|Common flags.*)", "", help_text, flags=re.M)
         assert set(help_text.split()) <= set(page.split())
