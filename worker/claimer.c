@@ -9,7 +9,7 @@
 #include "worker/subtask.h"
 
 enum {
-    MAX_ENDPOINTS = 64, /* In one claim. */
+    MAX_ENDPOINTS = 32, /* In one claim. */
     MAX_SUBTASKS = 256,
     MAX_IN_FLIGHT = 4,
     CONFIG_CHANGE_PAUSE_MS = 20,

@@ -9,6 +9,7 @@
 --          for each subtask that has a route, in the order of the entries: step, item
 local backlog = require("backlog")
 local batch = require("batch")
+local blocks = require("blocks")
 local clock = require("clock")
 local deliveries = require("deliveries")
 local keys = require("keys")
@@ -58,7 +59,7 @@ local function claim_routed(task, entry, most, endpoint, lines)
     local ref, index, count, tries = queues.parse(entry)
     for _ = 1, math.min(count, most) do
         local step, _, offset, length, next_index = routes.read(task, index)
-        local item = step and redis.call("GETRANGE", keys.items .. task.id, offset, offset + length - 1)
+        local item = step and blocks.read(keys.items .. task.id, offset, length)
         if not item or #item ~= length then
             return nil -- Evicted. The deadline ends the task.
         end

@@ -15,8 +15,10 @@ local COST = 8
 local function queue_again(task, failures)
     local names, ref, chains = tasks.names(task), tasks.ref(task), {}
     for _, failure in ipairs(failures) do
-        local index = failure.index
-        local endpoint = routes.destination(task, names, index)
+        failure.endpoint = routes.destination(task, names, failure.index)
+    end
+    for _, failure in ipairs(failures) do
+        local index, endpoint = failure.index, failure.endpoint
         local chain = chains[endpoint]
         if index < task.plain then
             queues.push(endpoint, queues.entry(ref, index, 1, queues.UNTRIED), 1)

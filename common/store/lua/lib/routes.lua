@@ -1,5 +1,6 @@
 -- routes: each subtask's step, endpoint and item, and the next subtask of its queue entry. store/routes.h gives the
 -- layout. The first `task.plain` subtasks need none: they are step 0, have no item, and go to endpoint `index`.
+local blocks = require("blocks")
 local keys = require("keys")
 
 local routes = { SIZE = 16 }
@@ -11,8 +12,7 @@ function routes.read(task, index)
     if index < task.plain then
         return 0, index, 0, 0, 0
     end
-    local start = index * routes.SIZE
-    local bytes = redis.call("GETRANGE", keys.routes .. task.id, start, start + routes.SIZE - 1)
+    local bytes = blocks.read(keys.routes .. task.id, index * routes.SIZE, routes.SIZE)
     if #bytes == routes.SIZE then
         return struct.unpack(">BI3I4I4I4", bytes)
     end
@@ -29,7 +29,7 @@ function routes.is_last_step(task, index)
 end
 
 function routes.link(task, index, next_index)
-    redis.call("SETRANGE", keys.routes .. task.id, index * routes.SIZE + NEXT_OFFSET, struct.pack(">I4", next_index))
+    blocks.write(keys.routes .. task.id, index * routes.SIZE + NEXT_OFFSET, struct.pack(">I4", next_index))
 end
 
 return routes
