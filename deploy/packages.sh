@@ -17,7 +17,7 @@ TEST_PACKAGES=(
 )
 LINT_PACKAGES=(
     git:git clang-format:clang-format clang-tidy:clang-tidy lua-check:luacheck shellcheck:shellcheck flake8:flake8
-    mypy:mypy libcmocka-dev ninja-build:ninja
+    mypy:mypy libcmocka-dev ninja-build:ninja nodejs:node npm:npm
 )
 DEB_PACKAGES=(dpkg-dev:dpkg-shlibdeps file:file)
 BENCH_PACKAGES=(nginx:nginx nodejs:node npm:npm openssl:openssl python3-jsonschema python3-redis wrk:wrk)
@@ -60,4 +60,13 @@ install_packages() {
             as_root systemctl disable --now --quiet "$service"
         fi
     done
+}
+
+# Installs what package-lock.json names into node_modules/, unless it is there. Call it from the project's root.
+install_node_modules() {
+    cmp -s package-lock.json node_modules/.installed && return 0
+    install_packages nodejs:node npm:npm || return
+    echo "Installing Vue and the JavaScript linters into node_modules/" >&2
+    npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error >&2 || return
+    cp package-lock.json node_modules/.installed
 }

@@ -32,7 +32,12 @@ tidy() {
     printf '%s\0' "$@" | xargs -0 -P "$(nproc)" -n 4 clang-tidy -p $build --quiet 2>&1 | sed '/ generated\.$/d'
 }
 
+# shellcheck disable=SC2317 # Called through check. The files import each other, so all of tsconfig.json's are checked.
+types() { tsc; }
+
 install_packages "${BUILD_PACKAGES[@]}" "${LINT_PACKAGES[@]}" || exit
+install_node_modules || exit
+PATH=$PWD/node_modules/.bin:$PATH
 
 check '\.[ch]$' clang-format --dry-run --Werror
 check '^(common|worker|dispatcher|cli)/.*\.[ch]$' tests/layers.py
@@ -40,6 +45,8 @@ check '\.lua$' luacheck --quiet
 check '\.sh$|^\.ci/run$' shellcheck --external-sources
 check '\.py$' flake8
 check '^(cli|cmake|common|deploy|dispatcher|docs|worker)/.*\.py$' mypy --strict --scripts-are-modules
+check '\.[cm]?js$' eslint --max-warnings 0
+check '^(dispatcher/dashboard|deploy/vue)/.*\.js$' types
 check '\.c$' tidy
 
 if ((${#failed[@]})); then

@@ -7,6 +7,7 @@ source deploy/packages.sh
 
 build='build-test'
 install_packages "${BUILD_PACKAGES[@]}" "${RUN_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+install_node_modules
 
 cmake -S . -B $build -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG="-g1 -Og" \
     -DMUSTER_SANITIZE=ON -DMUSTER_TESTS=ON -DMUSTER_WERROR="${WERROR:-OFF}"
