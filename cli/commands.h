@@ -7,6 +7,7 @@ int status_main(int argc, char **argv);
 int cancel_main(int argc, char **argv);
 int retry_main(int argc, char **argv);
 int config_main(int argc, char **argv);
+int stats_main(int argc, char **argv);
 int endpoint_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int result_main(int argc, char **argv);

@@ -13,6 +13,7 @@ static const struct menu_entry COMMANDS[] = {
     {"retry", "ID", "Run a task's failed subtasks again.", retry_main},
     {"config", "COMMAND", "Check, show, apply, compare and roll back the config.", config_main},
     {"endpoint", "COMMAND", "List, add, remove, pause, test and sync endpoints.", endpoint_main},
+    {"stats", "", "Show pools, endpoints and workers, and what holds work back.", stats_main},
     {"doctor", NULL, "Check Redis, the config and the daemons, and say how to fix them.", doctor_main},
     {0},
 };

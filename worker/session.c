@@ -112,9 +112,14 @@ static void on_left(void *ctx, const redisReply *reply, const struct error *fail
     worker_wake(session->worker);
 }
 
+static void on_meter_drained(void *ctx) {
+    struct session *session = ctx;
+    lease_leave(session->shard, session->holder.worker_id, on_left, session);
+}
+
 static void leave(struct session *session) {
     session->state = SESSION_LEAVING;
-    lease_leave(session->shard, session->holder.worker_id, on_left, session);
+    meter_drain(session->meter, on_meter_drained, session);
 }
 
 void session_take_turn(struct session *session) {
@@ -173,6 +178,7 @@ struct session *session_open(struct worker *worker, int shard) {
         .pause = timer_open(loop, on_pause_over, worker),
         .claimer = {.pause = timer_open(loop, on_pause_over, worker)},
         .settler = {.full_pause = timer_open(loop, on_pause_over, worker)},
+        .meter = meter_open(loop, store_shard(store, shard)),
         .heartbeat = timer_open(loop, renew, session),
         .lease_link = shard_open(loop, store_address(store), shard,
                                  (struct shard_events){.on_up = on_lease_link_up, .ctx = session}),
@@ -184,6 +190,7 @@ void session_close(struct session *session) {
     shard_close(session->lease_link);
     for_each_subtask(session, subtask_free);
     briefs_close(&session->briefs);
+    meter_close(session->meter);
     timer_close(session->pause);
     timer_close(session->claimer.pause);
     timer_close(session->settler.full_pause);

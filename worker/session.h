@@ -7,6 +7,7 @@
 #include "common/engine/trouble.h"
 #include "worker/briefs.h"
 #include "worker/claimer.h"
+#include "worker/meter.h"
 #include "worker/settler.h"
 #include "worker/worker.h"
 
@@ -28,6 +29,7 @@ struct session {
     struct briefs briefs;
     struct claimer claimer;
     struct settler settler;
+    struct meter *meter;
 
     /* The rest is session.c's. */
     bool doubt_returned;       /* While resuming. */

@@ -174,6 +174,7 @@ static void on_report(void *ctx, const struct fetch_report *report) {
     struct subtask *subtask = ctx;
     struct outcome *outcome = &subtask->outcome;
     subtask->report = report;
+    meter_note_call(subtask->session->meter, subtask->site->name, ref_task_id(subtask->brief->ref), report);
     gate_leave(subtask->site->gate, &subtask->pass, report->health, report->latency_us, report->retry_after_ms);
     switch (report->result) {
     case FETCH_ANSWERED:
@@ -238,6 +239,12 @@ static void decline(struct subtask *subtask) {
     fail(subtask, &failure, NULL);
 }
 
+/* Only a first call in the first step has waited since its round began. For any other, -1. */
+static int64_t waited_ms(const struct subtask *subtask) {
+    bool is_first = subtask->has_slot && subtask->step == 0 && subtask->outcome.tries.attempts == 0;
+    return is_first ? subtask->started_ms - subtask->brief->started_ms : -1;
+}
+
 void subtask_open(struct session *session, struct brief *brief, const struct claimed_subtask *entry,
                   const struct grant *grant, struct subtask **claimed) {
     struct subtask *subtask = alloc_resize(NULL, 1, sizeof *subtask + entry->item.length);
@@ -261,6 +268,7 @@ void subtask_open(struct session *session, struct brief *brief, const struct cla
     subtask->site->users++;
     if (subtask->pool) subtask->pool->users++;
     session->worker->tolerance -= subtask->suspicion;
+    meter_note_claim(session->meter, subtask->site->name, waited_ms(subtask));
     if (subtask->has_slot)
         DL_APPEND(*claimed, subtask);
     else

@@ -4,6 +4,7 @@
  *   claimer   takes subtasks from that shard's queues, as pools and gates have room
  *   subtask   runs one, from its claim to its outcome
  *   settler   reports outcomes to that shard, in batches
+ *   meter     reports latency and other measurements to that shard
  *
  * Nothing is sent to Redis from where it is decided. A part calls worker_wake, and once the I/O at hand is handled,
  * each session sends whatever has gathered. That batches under load and adds no wait when idle. */

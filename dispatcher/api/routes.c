@@ -17,10 +17,12 @@ static const struct route ROUTES[] = {
 
     {"GET", "/v1/tasks", SCOPE_OPERATOR, serve_tasks, PARAMETERS("state", "limit")},
     {"GET", "/v1/rejected", SCOPE_OPERATOR, serve_rejected, PARAMETERS("limit")},
+    {"GET", "/v1/stats", SCOPE_OPERATOR, serve_stats, NULL},
     {"GET", "/v1/config", SCOPE_OPERATOR, serve_config, NULL},
     {"POST", "/v1/endpoints/*/pause", SCOPE_OPERATOR, serve_pause, NULL},
     {"POST", "/v1/endpoints/*/resume", SCOPE_OPERATOR, serve_resume, NULL},
 
+    {"GET", "/metrics", SCOPE_METRICS, serve_metrics, NULL},
     {"GET", "/healthz", SCOPE_NONE, serve_health, NULL},
     {"GET", "/readyz", SCOPE_NONE, serve_readiness, NULL},
 };

@@ -29,6 +29,8 @@ void serve_result(struct request *request);
 void serve_errors(struct request *request);
 void serve_tasks(struct request *request);
 void serve_rejected(struct request *request);
+void serve_stats(struct request *request);
+void serve_metrics(struct request *request);
 void serve_config(struct request *request);
 void serve_pause(struct request *request);
 void serve_resume(struct request *request);

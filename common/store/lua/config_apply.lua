@@ -16,6 +16,7 @@ local events = require("events")
 local keys = require("keys")
 local memory = require("memory")
 local notices = require("notices")
+local retiring = require("retiring")
 local text = require("text")
 
 local condition, value, digest, config_text, note, endpoints, pools, listeners, events_max = unpack(ARGV, 2)
@@ -49,6 +50,7 @@ local function replace_endpoints()
     batch.write("HSET", keys.pools, text.lines(pools))
     batch.write("SADD", keys.removed, removed)
     backlog.recount_pools()
+    retiring.run(kept)
 end
 
 local function keep_history()

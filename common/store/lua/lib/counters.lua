@@ -1,7 +1,7 @@
 -- counters: totals since the data began, kept by the scripts that make each change, so they are exact.
 -- Fields, with tabs between the parts:
 --   task, then accepted | rejected | retried | end | error
---   subtask, then succeeded | skipped | an error code, then the endpoint
+--   subtask, then succeeded | skipped | an error code, then the endpoint, or nothing for all removed ones
 --   pool, then rejected | dropped, then the pool
 --   listener, then delivered | failed | dropped, then the listener
 --   worker, then lost

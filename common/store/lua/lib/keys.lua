@@ -46,6 +46,7 @@ return {
     upkeep = private .. "upkeep", -- hash: last, since, swept, cursor
     holds = private .. "holds", -- set: endpoints that are paused, backing off or recovering
     counters = private .. "counters", -- hash: see counters.lua
+    meters = private .. "meters", -- hash: endpoint -> see meters.lua
 
     -- These are followed by an endpoint's name.
     queue = private .. "queue:", -- list of entries

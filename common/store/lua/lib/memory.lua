@@ -11,4 +11,9 @@ return {
     stop_when_full = function()
         redis.call("SETRANGE", keys.nothing, "0", "")
     end,
+    -- For a script that writes nothing, and only asks.
+    is_full = function()
+        local reply = redis.pcall("SETRANGE", keys.nothing, "0", "")
+        return type(reply) == "table" and string.find(reply.err, "OOM", 1, true) ~= nil
+    end,
 }

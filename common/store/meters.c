@@ -1,0 +1,16 @@
+#include "common/store/meters.h"
+
+#include "lua_scripts.h"
+
+struct redis_command meters_begin(const struct shard *shard) {
+    return shard_script(shard, &script_meter);
+}
+
+void meters_add(struct redis_command *command, const char *endpoint, const struct tally *tally, struct span errors) {
+    struct buffer cells = {0};
+    tally_encode(tally, &cells);
+    command_add_text(command, endpoint);
+    command_add(command, buffer_span(&cells));
+    command_add(command, errors);
+    buffer_free(&cells);
+}
