@@ -112,7 +112,7 @@ def test_arrivals_are_measured_even_though_most_only_join_the_backlog(busy, api)
 
 def test_watch_keeps_reading(busy):
     watch = busy.spawn("muster", "stats", "--json", "--watch=100ms")
-    times = [json.loads(line)["time"] for line in wait_for(lambda: (got := watch.lines(r"}$"))[2:] and got)]
+    times = [json.loads(line)["time"] for line in watch.wait_for_log("}$", count=3)]
     watch.kill()
     assert times == sorted(set(times))
 

@@ -35,6 +35,7 @@ return {
     delayed = private .. "delayed", -- zset: "<endpoint>\n<entry>" -> when to queue it
     waiting = private .. "waiting", -- hash: endpoint -> subtasks waiting
     pool_waiting = private .. "pool_waiting", -- hash: pool -> subtasks waiting
+    meters = private .. "meters", -- hash: endpoint -> see meters.lua
 
     deadlines = private .. "deadlines", -- zset: id of each open task -> deadline
     sliced = private .. "sliced", -- zset: id of each task closing or reopening in slices -> its last turn
@@ -46,7 +47,7 @@ return {
     upkeep = private .. "upkeep", -- hash: last, since, swept, cursor
     holds = private .. "holds", -- set: endpoints that are paused, backing off or recovering
     counters = private .. "counters", -- hash: see counters.lua
-    meters = private .. "meters", -- hash: endpoint -> see meters.lua
+    history = private .. "history", -- hash: position, gaps; see archive_publish.lua
 
     -- These are followed by an endpoint's name.
     queue = private .. "queue:", -- list of entries
