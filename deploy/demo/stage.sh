@@ -5,6 +5,7 @@ source deploy/packages.sh
 
 stay=false
 started=()
+dispatcher_flags=() # A script may add some before stage_open.
 if [[ -t 1 && -z ${NO_COLOR:-} ]]; then bold=$'\e[1m' cyan=$'\e[36m' plain=$'\e[0m'; else bold='' cyan='' plain=''; fi
 
 say() { printf '\n%s%s%s\n' "$bold" "$*" "$plain"; }
@@ -101,7 +102,7 @@ stage_open() {
     unset MUSTER_NAMESPACE MUSTER_KEY_PREFIX MUSTER_SHARDS REDISCLI_AUTH
     export MUSTER_REDIS=redis://127.0.0.1:$redis_port
     listen=127.0.0.1:$(free_port)
-    start dispatcher muster-dispatcher --config "$work/muster.json" --listen "$listen"
+    start dispatcher muster-dispatcher --config "$work/muster.json" --listen "$listen" "${dispatcher_flags[@]}"
     start worker muster-worker
     printf '  %-10s %s\n' Config "$config" Redis "$MUSTER_REDIS" Endpoints "$demo_url" Dashboard "http://$listen/"
 }

@@ -1,4 +1,5 @@
 // The bar on every page: the views, whether the data is live, and the token.
+import { MusterError } from "../muster.js";
 import { askForToken } from "../lib/access.js";
 import { h } from "../lib/dom.js";
 import { address } from "../lib/route.js";
@@ -42,7 +43,8 @@ function liveSwitch(app, { stats }) {
         app.frozen = !app.frozen;
         app.redraw();
     };
-    const tone = app.frozen ? "plain" : stats.error ? "warn" : "good";
+    const isCutOff = stats.error instanceof MusterError && stats.error.transient;
+    const [text, tone] = app.frozen ? ["Frozen", "plain"] : isCutOff ? ["Offline", "bad"] : ["Live", "good"];
     const title = app.frozen ? "Start live updates" : "Stop live updates";
-    return h("button", { type: "button", class: `live ${tone}`, title, onclick }, app.frozen ? "Frozen" : "Live");
+    return h("button", { type: "button", class: `live ${tone}`, title, onclick }, text);
 }
