@@ -25,6 +25,7 @@ struct intake {
     struct timer *pause;
     struct batch *batch;
     bool is_taking;
+    bool cannot_await; /* A full Redis refuses the wait at once, so the pause has to stand in for it. */
     struct trouble trouble;
     uint64_t log_second;
     int refusals_logged;
@@ -44,10 +45,16 @@ struct batch {
 
 static void on_taken(void *ctx, const redisReply *reply, const struct error *failure);
 
+static void on_awaited(void *ctx, const redisReply *reply, const struct error *failure) {
+    (void)reply;
+    ((struct intake *)ctx)->cannot_await = failure != NULL;
+}
+
 static void take(struct intake *intake, bool after_waiting) {
     if (intake->is_taking || intake->batch || !config_sync_current(intake->sync) || !shard_is_up(intake->shard)) return;
     intake->is_taking = true;
-    if (after_waiting) inbox_await(intake->shard, INBOX_SUBMIT, NULL, NULL);
+    intake->cannot_await = false;
+    if (after_waiting) inbox_await(intake->shard, INBOX_SUBMIT, on_awaited, intake);
     inbox_take(intake->shard, on_taken, intake);
 }
 
@@ -149,6 +156,8 @@ static void on_taken(void *ctx, const redisReply *reply, const struct error *fai
     if (!failure) inbox_read_batch(reply, &taken);
     if (failure || !taken.has_config) {
         pause_after(intake, failure);
+    } else if (taken.count == 0 && intake->cannot_await) {
+        timer_set(intake->pause, AFTER_FAILURE_MS);
     } else if (taken.count == 0) {
         take(intake, true);
     } else if ((intake->batch = batch_open(intake, &taken))->texts.length > CHECK_ON_LOOP_BYTES) {

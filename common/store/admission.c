@@ -125,9 +125,19 @@ static enum admission_result read_result(const redisReply *reply, const struct a
     return more_wait ? ADMISSION_DONE_WITH_MORE : ADMISSION_DONE;
 }
 
+/* The next try uploads afresh, and what this one left would crowd it out. */
+static void discard_stages(const struct admission *admission) {
+    for (size_t i = 0; i < admission->order.count; i++) {
+        stage_discard(admission->shard, &admission->order.submissions[i].staged_routes);
+        stage_discard(admission->shard, &admission->order.submissions[i].staged_items);
+    }
+}
+
 static void on_admitted(void *ctx, const redisReply *reply, const struct error *failure) {
     struct admission *admission = ctx;
-    admission->done(admission->ctx, failure ? ADMISSION_FAILED : read_result(reply, &admission->order), failure);
+    enum admission_result result = failure ? ADMISSION_FAILED : read_result(reply, &admission->order);
+    if (result != ADMISSION_DONE && result != ADMISSION_DONE_WITH_MORE) discard_stages(admission);
+    admission->done(admission->ctx, result, failure);
     free(admission);
 }
 

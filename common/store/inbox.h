@@ -6,7 +6,7 @@
 enum inbox { INBOX_SUBMIT, INBOX_CANCEL };
 
 /* Holds the connection until the list has an element, which stays there, or for a few seconds. The reply is nil if
- * none came. `done` may be NULL, to have the next command run the moment that the wait ends. */
+ * none came. A command sent behind it runs the moment that the wait ends. */
 void inbox_await(struct shard *shard, enum inbox inbox, shard_reply_fn *done, void *ctx);
 
 enum { INBOX_BATCH_MAX = 32 };

@@ -14,10 +14,10 @@ struct upload {
 
 static void send_chunk(struct upload *upload);
 
-static struct redis_command on_key(const struct upload *upload, const char *name) {
+static struct redis_command on_key(const struct shard *shard, const struct staged *staged, const char *name) {
     struct redis_command command = {0};
     command_add_text(&command, name);
-    shard_add_private_key(upload->shard, &command, "stage:", span_of(upload->staged->token.text));
+    shard_add_private_key(shard, &command, "stage:", span_of(staged->token.text));
     return command;
 }
 
@@ -28,13 +28,14 @@ static void on_chunk_stored(void *ctx, const redisReply *reply, const struct err
         send_chunk(upload);
         return;
     }
+    if (failure && failure->kind == ERROR_FULL) stage_discard(upload->shard, upload->staged);
     upload->done(upload->ctx, failure);
     free(upload);
 }
 
 static void send_chunk(struct upload *upload) {
     bool is_first = upload->rest.length == upload->staged->length;
-    struct redis_command write = on_key(upload, is_first ? "SET" : "APPEND");
+    struct redis_command write = on_key(upload->shard, upload->staged, is_first ? "SET" : "APPEND");
     command_add(&write, span_head(upload->rest, CHUNK_BYTES));
     upload->rest = span_skip(upload->rest, CHUNK_BYTES);
     if (is_first) {
@@ -44,7 +45,8 @@ static void send_chunk(struct upload *upload) {
     shard_send(upload->shard, &write, on_chunk_stored, upload);
     if (is_first) return;
 
-    struct redis_command expire = on_key(upload, "PEXPIRE"); /* APPEND makes the key anew if it was lost. */
+    /* APPEND makes the key anew if it was lost. */
+    struct redis_command expire = on_key(upload->shard, upload->staged, "PEXPIRE");
     command_add_integer(&expire, LIFETIME_MS);
     shard_send(upload->shard, &expire, NULL, NULL);
 }
@@ -54,6 +56,12 @@ void stage_upload(struct shard *shard, struct span bytes, struct staged *staged,
     struct upload *upload = NEW(struct upload);
     *upload = (struct upload){shard, bytes, staged, done, ctx};
     send_chunk(upload);
+}
+
+void stage_discard(struct shard *shard, const struct staged *staged) {
+    if (staged->length == 0) return;
+    struct redis_command command = on_key(shard, staged, "UNLINK");
+    shard_send(shard, &command, NULL, NULL);
 }
 
 void staged_write_member(const struct staged *staged, const char *name, struct buffer *out) {

@@ -20,5 +20,8 @@ typedef void stage_done_fn(void *ctx, const struct error *failure);
 /* Borrows `bytes`, which are not empty, and fills `staged`, until `done`, which runs once and never inside this call.
  */
 void stage_upload(struct shard *shard, struct span bytes, struct staged *staged, stage_done_fn *done, void *ctx);
+/* Frees the memory now rather than at expiry, if anything was staged. An upload that Redis has no room for does so
+ * itself. */
+void stage_discard(struct shard *shard, const struct staged *staged);
 /* Appends `"<name>":{"token":...,"length":...}` to an open JSON object, if anything was staged. */
 void staged_write_member(const struct staged *staged, const char *name, struct buffer *out);

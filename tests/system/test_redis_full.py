@@ -1,8 +1,11 @@
 """Redis is over maxmemory, or evicts."""
+import time
+
 from harness import Reply, stays, wait_for
 from harness.promises import check_complete, check_echoed
 
 LEASE_S = 3
+MIB = 1024 * 1024
 
 
 def test_workers_keep_their_answers_and_their_leases_until_memory_frees(fleet, endpoints):
@@ -40,6 +43,63 @@ def test_failures_and_deadlines_are_recorded_while_redis_stays_full(fleet, endpo
     fleet.redis.config_set("maxmemory", 0)
     fleet.run(endpoints=["good"])
     assert check_complete(fleet, late) == ["error"]
+
+
+def test_idle_daemons_do_not_spin_while_redis_is_full(fleet, endpoints):
+    fleet.start([endpoints.add("north")])
+    fleet.redis.config_set("maxmemory", 1)
+    wait_for(lambda: fleet.redis.info("commandstats")["cmdstat_blmove"]["rejected_calls"] > 8)
+
+    def scripts_run():
+        return fleet.redis.info("commandstats")["cmdstat_evalsha"]["calls"]
+
+    before, started = scripts_run(), time.monotonic()
+    stays(lambda: scripts_run() - before < 50 * (1 + time.monotonic() - started))
+    fleet.redis.config_set("maxmemory", 0)
+    fleet.run()
+
+
+def leave_room(fleet, size):
+    fleet.redis.config_set("maxmemory", fleet.redis.info("memory")["used_memory"] + size)
+
+
+def room_left(fleet):
+    memory = fleet.redis.info("memory")
+    return memory["maxmemory"] - memory["used_memory"]
+
+
+def test_an_answer_that_does_not_fit_leaves_the_room_to_others(fleet, endpoints):
+    huge, small = endpoints.add("huge", f'"{"x" * 8 * MIB}"', held=True), endpoints.add("small", "1", held=True)
+    fleet.start([huge, small])
+    unfit, fit = fleet.submit(endpoints=["huge"]), fleet.submit(endpoints=["small"])
+    wait_for(lambda: huge.open and small.open)
+    leave_room(fleet, 5 * MIB)
+
+    huge.release()
+    fleet.worker.wait_for_log("cannot store answers")
+    wait_for(lambda: room_left(fleet) > 3 * MIB, "the part that was uploaded is deleted")
+    small.release()
+
+    assert fleet.wait(fit) == "end"
+    fleet.redis.config_set("maxmemory", 0)
+    assert (fleet.wait(unfit), len(huge.requests)) == ("end", 1)
+
+
+def test_a_task_that_does_not_fit_leaves_the_room_to_those_that_run(fleet, endpoints):
+    north = endpoints.add("north", "1", held=True)
+    fleet.start([north])
+    running = fleet.submit()
+    north.wait_for_requests()
+    fleet.dispatcher.pause()
+    unfit = fleet.submit(items=[0] * 500_000)
+    leave_room(fleet, 6 * MIB)
+
+    fleet.dispatcher.resume()
+    fleet.dispatcher.wait_for_log("cannot admit tasks")
+    wait_for(lambda: room_left(fleet) > 3 * MIB, "the part that was uploaded is deleted")
+    north.release()
+
+    assert (fleet.wait(running), fleet.state(unfit)) == ("end", None)
 
 
 def test_an_eviction_policy_gets_a_warning(lab, endpoints):
