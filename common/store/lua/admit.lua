@@ -100,16 +100,35 @@ local function accept(task, names, endpoints_json, plan, query, routes, items)
     closing.review(task)
 end
 
+-- The task that has this id, if any. Users who have read a final task may delete its keys, and deleting all frees the
+-- id. If they have deleted `<id>` and left another, that key is returned too.
+local function holder_of(id)
+    local task = tasks.find(id)
+    if not task or not task.state or redis.call("EXISTS", keys.prefix .. id) == 1 then
+        return task
+    end
+    local leftover = ownership.first_existing_key(id, task.total)
+    if leftover then
+        return task, leftover
+    end
+    tasks.forget(task)
+end
+
 -- Returns the verdict and the reason.
 local function decide(submission, excerpt, names, ...)
-    local code, reason = submission.code, submission.reason
-    local existing = submission.id and tasks.find(submission.id)
-    if existing and existing.digest == submission.digest then
+    local code, reason, existing, leftover = submission.code, submission.reason, nil, nil
+    if submission.id then
+        existing, leftover = holder_of(submission.id)
+    end
+    if existing and not leftover and existing.digest == submission.digest then
         return existing.refused and existing.code or "duplicate", existing.refused and existing.reason
     end
 
     local obstacle, why
-    if existing then
+    if leftover then
+        obstacle, why = "id_taken", string.format(
+            'the key "%s" is left from an earlier task with this id: delete all its keys, or choose a new id', leftover)
+    elseif existing then
         obstacle, why = "id_taken", string.format(
             'the id "%s" belongs to another task until that expires: choose a new id', submission.id)
     elseif submission.id then

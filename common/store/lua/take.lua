@@ -15,8 +15,11 @@ end
 local texts = redis.call("LRANGE", keys.intake, "0", "-1")
 local token = texts[1] and redis.call("HGET", keys.intake_state, "token")
 if not texts[1] then
-    local bytes = 0
-    for i = 1, math.min(redis.call("LLEN", keys.submit), max_tasks) do
+    local waiting, bytes = redis.pcall("LLEN", keys.submit), 0
+    if not tonumber(waiting) then
+        return redis.error_reply(waiting.err .. ' (the key "' .. keys.submit .. '" must be a list, filled by LPUSH)')
+    end
+    for i = 1, math.min(waiting, max_tasks) do
         texts[i] = redis.call("LMOVE", keys.submit, keys.intake, "RIGHT", "RIGHT")
         bytes = bytes + #texts[i]
         if bytes >= ENOUGH_BYTES then

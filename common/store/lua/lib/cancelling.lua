@@ -17,7 +17,7 @@ function cancelling.cancel(id)
         closing.begin(task, "cancelled")
         return task
     end
-    local ahead = redis.call("LLEN", keys.submit) + redis.call("LLEN", keys.intake)
+    local ahead = (tonumber(redis.pcall("LLEN", keys.submit)) or 0) + redis.call("LLEN", keys.intake)
     if ahead == 0 or #id > MAX_ID_LENGTH then
         return nil, false
     end

@@ -15,11 +15,16 @@ local function load_settings()
     max_length, listeners_of = stored[1] or DEFAULT_MAX, cjson.decode(stored[2] or "{}")
 end
 
+-- Returns the event's id. Listeners need one even if a user has left a key of another type in the stream's place.
 local function append(fields)
     if not max_length then
         load_settings()
     end
-    return redis.call("XADD", keys.events, "MAXLEN", "~", max_length, "*", unpack(fields))
+    local id = redis.pcall("XADD", keys.events, "MAXLEN", "~", max_length, "*", unpack(fields))
+    if type(id) == "string" then
+        return id
+    end
+    return clock.now() .. "-" .. redis.call("HINCRBY", keys.upkeep, "unlogged", "1")
 end
 
 local function fields_of(event, task, details)

@@ -1,5 +1,8 @@
 -- keys: every key of a shard, spelled once. Each script gets KEYS[1] = "<prefix><namespace>:format" and
 -- ARGV[1] = "<prefix>". The other keys go undeclared: they share KEYS[1]'s hash tag, and so its Cluster slot.
+--
+-- Redis does not undo a script that throws. So once one has written, it reaches public keys, which a user may have
+-- overwritten with another type, only through pcall or by commands that take any type.
 local prefix = ARGV[1]
 local public = string.sub(KEYS[1], 1, -#"format" - 1)
 local private = public .. "v1:"
@@ -44,7 +47,7 @@ return {
 
     workers = private .. "workers", -- zset: worker -> end of its lease
     dispatchers = private .. "dispatchers", -- zset: "<id>/<release>" -> when it stops counting as alive
-    upkeep = private .. "upkeep", -- hash: last, since, swept, cursor
+    upkeep = private .. "upkeep", -- hash: last, since, swept, cursor, unlogged
     holds = private .. "holds", -- set: endpoints that are paused, backing off or recovering
     counters = private .. "counters", -- hash: see counters.lua
     history = private .. "history", -- hash: position, gaps; see archive_publish.lua

@@ -46,6 +46,14 @@ function ownership.foreign_reason(key)
     return string.format('the key "%s" exists and is not this task\'s: choose another id', key)
 end
 
+function ownership.first_existing_key(id, total)
+    for _, key in ipairs(public_keys(id, total)) do
+        if redis.call("EXISTS", key) == 1 then
+            return key
+        end
+    end
+end
+
 local function explain(id, total)
     local stem = stem_of(id)
     if stem and redis.call("EXISTS", keys.task .. stem) == 1 then
@@ -55,14 +63,12 @@ local function explain(id, total)
     if numbered then
         return overlap(id, numbered)
     end
-    for _, key in ipairs(public_keys(id, total)) do
-        if redis.call("EXISTS", key) == 1 then
-            local other = string.sub(key, #keys.prefix + 1)
-            if redis.call("EXISTS", keys.task .. other) == 1 then
-                return overlap(id, other)
-            end
-            return "foreign_key", ownership.foreign_reason(key)
-        end
+    local key = ownership.first_existing_key(id, total)
+    local other = key and string.sub(key, #keys.prefix + 1)
+    if other and redis.call("EXISTS", keys.task .. other) == 1 then
+        return overlap(id, other)
+    elseif key then
+        return "foreign_key", ownership.foreign_reason(key)
     end
 end
 

@@ -20,8 +20,8 @@ function refusing.report(submission, code, reason, excerpt)
     for _, field in ipairs({ "time", clock.now(), "text", excerpt }) do
         fields[#fields + 1] = field
     end
-    redis.call("LPUSH", keys.rejected, text.json_object(fields))
-    redis.call("LTRIM", keys.rejected, 0, REJECTED_KEPT - 1)
+    redis.pcall("LPUSH", keys.rejected, text.json_object(fields))
+    redis.pcall("LTRIM", keys.rejected, 0, REJECTED_KEPT - 1)
 end
 
 -- Leaves a task that is `error` from the start, for whoever waits on the id.

@@ -89,4 +89,11 @@ function tasks.create(task, ...)
     redis.call("HSET", keys.task .. task.id, "record", cmsgpack.pack(task), ...)
 end
 
+-- Deletes what is private of a final task, ahead of its expiry.
+function tasks.forget(task)
+    local id = task.id
+    by_id[id], changed[task] = false, nil
+    redis.call("UNLINK", keys.task .. id, keys.marks .. id, keys.routes .. id, keys.items .. id)
+end
+
 return tasks
