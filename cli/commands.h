@@ -9,5 +9,7 @@ int retry_main(int argc, char **argv);
 int config_main(int argc, char **argv);
 int stats_main(int argc, char **argv);
 int endpoint_main(int argc, char **argv);
+int events_main(int argc, char **argv);
+int history_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int result_main(int argc, char **argv);

@@ -14,6 +14,8 @@ static const struct menu_entry COMMANDS[] = {
     {"config", "COMMAND", "Check, show, apply, compare and roll back the config.", config_main},
     {"endpoint", "COMMAND", "List, add, remove, pause, test and sync endpoints.", endpoint_main},
     {"stats", "", "Show pools, endpoints and workers, and what holds work back.", stats_main},
+    {"events", NULL, "Print what has just happened, or follow it.", events_main},
+    {"history", "--history FILE", "List past tasks, and sum up their failures by endpoint.", history_main},
     {"doctor", NULL, "Check Redis, the config and the daemons, and say how to fix them.", doctor_main},
     {0},
 };

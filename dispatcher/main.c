@@ -1,4 +1,6 @@
 /* muster-dispatcher: checks submitted tasks and fans them out into the endpoints' queues. */
+#include <unistd.h>
+
 #include "common/base/log.h"
 #include "common/daemon/exit.h"
 #include "common/daemon/member.h"
@@ -6,12 +8,15 @@
 #include "common/engine/fleet_config.h"
 #include "dispatcher/api/api.h"
 #include "dispatcher/cancel_watch.h"
+#include "dispatcher/history/writer.h"
 #include "dispatcher/intake.h"
 
 struct dispatcher {
     const char *config_path;
     struct api_settings api_settings;
     struct api *api; /* NULL without --listen. */
+    struct history_settings history_settings;
+    struct writer *history; /* NULL without --history. */
     struct member *member;
     int shard_count;
     struct intake *intakes[MAX_SHARDS];
@@ -72,11 +77,21 @@ static void dispatcher_close(struct dispatcher *dispatcher) {
     member_close(dispatcher->member);
 }
 
+/* What the flags may be refused for, before anything else starts. */
+static bool open_api_and_history(struct dispatcher *dispatcher, const struct store_address *address,
+                                 struct error *err) {
+    dispatcher->api_settings.history_path = dispatcher->history_settings.path;
+    if (dispatcher->history_settings.path &&
+        !(dispatcher->history = writer_open(&dispatcher->history_settings, address, err)))
+        return false;
+    return !dispatcher->api_settings.listen || (dispatcher->api = api_open(&dispatcher->api_settings, err));
+}
+
 static int run(struct dispatcher *dispatcher, const struct store_address *address) {
     struct error err;
     struct config *config = NULL;
     if (dispatcher->config_path && !(config = config_load(dispatcher->config_path, &err))) return exit_report(&err);
-    if (dispatcher->api_settings.listen && !(dispatcher->api = api_open(&dispatcher->api_settings, &err))) {
+    if (!open_api_and_history(dispatcher, address, &err)) {
         config_release(config);
         return exit_report(&err);
     }
@@ -89,7 +104,7 @@ static int run(struct dispatcher *dispatcher, const struct store_address *addres
 }
 
 int main(int argc, char **argv) {
-    struct dispatcher dispatcher = {.api_settings = API_DEFAULT_SETTINGS};
+    struct dispatcher dispatcher = {.api_settings = API_DEFAULT_SETTINGS, .history_settings = HISTORY_DEFAULT_SETTINGS};
     const struct flag flags[] = {
         {.name = "config",
          .value_name = "FILE",
@@ -98,6 +113,7 @@ int main(int argc, char **argv) {
          .help =
              "Apply this config: at start unless Redis has had it before, on SIGHUP, and whenever Redis holds none."},
         API_FLAGS(dispatcher.api_settings),
+        HISTORY_FLAGS(dispatcher.history_settings),
         {0},
     };
     const struct usage usage = {
@@ -107,6 +123,7 @@ int main(int argc, char **argv) {
     };
     struct options options = options_parse(&usage, argc, argv);
     int status = run(&dispatcher, &options.address);
+    if (dispatcher.history && !writer_close(dispatcher.history)) _exit(status);
     options_free(&options);
     return status;
 }

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-LAYERS = [f"common/{name}/" for name in ("base", "json", "model", "rows", "redis", "store", "engine", "daemon")]
+LAYERS = [f"common/{name}/" for name in "base json model rows redis store engine history daemon".split()]
 PROGRAMS = ["worker/", "dispatcher/", "cli/"]
 
 

@@ -1,22 +1,17 @@
 /* muster config history */
-#include <time.h>
-
 #include "cli/config/subcommands.h"
 #include "cli/shared/grid.h"
 #include "cli/shared/invocation.h"
 #include "cli/shared/object.h"
+#include "cli/shared/stamp.h"
 #include "common/store/versions.h"
 
 static void add_row(struct grid *grid, struct span heading, bool is_current) {
-    time_t seconds = object_get_integer(heading, "time") / 1000;
-    struct tm parts;
-    char when[64];
-    strftime(when, sizeof when, "%Y-%m-%d %H:%M:%S %Z", localtime_r(&seconds, &parts));
     struct buffer note = {0};
 
     grid_row(grid, is_current ? TONE_GOOD : TONE_PLAIN);
     grid_number(grid, "version", object_get_integer(heading, "version"));
-    grid_text(grid, "applied", span_of(when));
+    grid_text(grid, "applied", span_of(stamp_of(object_get_integer(heading, "time")).text));
     grid_text(grid, "note", object_get_text(heading, "note", &note));
     buffer_free(&note);
 }
@@ -24,7 +19,6 @@ static void add_row(struct grid *grid, struct span heading, bool is_current) {
 static void print_table(struct span headings) {
     struct grid grid = {0};
     if (!headings.length) fputs("Redis holds no config.\n", stderr);
-    tzset();
     bool is_first = true;
     for (struct span heading; span_split(&headings, '\n', &heading); is_first = false)
         add_row(&grid, heading, is_first);

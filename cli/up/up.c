@@ -23,7 +23,7 @@ struct up {
     int64_t redis_port;
 
     struct config *config;
-    char *dispatcher_path, *worker_path, *chosen_listen;
+    char *dispatcher_path, *worker_path, *chosen_listen, *chosen_history;
     struct children children;
     struct private_redis redis;
     struct store_address address;
@@ -98,8 +98,17 @@ static void choose_listen(struct up *up) {
     unsetenv("MUSTER_LISTEN");
 }
 
+static void choose_history(struct up *up) {
+    if (!up->history && up->own_server)
+        up->history = up->chosen_history = text_format("%s/history.db", up->redis.directory);
+    else if (up->history && strcmp(up->history, "off") == 0)
+        up->history = NULL;
+    unsetenv("MUSTER_HISTORY");
+}
+
 static bool start_daemons(struct up *up, struct error *err) {
     choose_listen(up);
+    choose_history(up);
     const char *dispatcher[] = {up->dispatcher_path, "--config", up->config_path, NULL, NULL, NULL, NULL, NULL};
     const char **next = &dispatcher[3];
     if (up->listen) {
@@ -161,6 +170,7 @@ static void up_free(struct up *up) {
     free(up->dispatcher_path);
     free(up->worker_path);
     free(up->chosen_listen);
+    free(up->chosen_history);
     private_redis_free(&up->redis);
     redis_server_close(up->own_server);
 }
@@ -178,7 +188,9 @@ static int keep(int argc, char **argv) {
         {.name = "listen", .value_name = "HOST:PORT", .variable = "MUSTER_LISTEN", .text = &up.listen,
          .help = "Where to serve the dashboard and the HTTP API, or off. Default: 127.0.0.1:8080 if that is free, else "
                  "another port."},
-        {.name = "history", .value_name = "FILE", .text = &up.history, .help = "Keep a history of tasks in this file."},
+        {.name = "history", .value_name = "FILE", .variable = "MUSTER_HISTORY", .text = &up.history,
+         .help = "Where to keep the history of tasks, or off. Default: history.db beside a private Redis's data, else "
+                 "off."},
         {0},
     };
     /* clang-format on */

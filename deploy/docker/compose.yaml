@@ -23,7 +23,7 @@ services:
     <<: *muster
     # No tokens, so the port is published on the host's loopback only.
     command: [muster-dispatcher, --config, /etc/muster/muster.json,
-              --listen, "0.0.0.0:8080", --no-auth]
+              --listen, "0.0.0.0:8080", --no-auth, --history, /var/lib/muster/history.db]
     ports: ["127.0.0.1:8080:8080"]
     volumes: ["../etc:/etc/muster:ro", "history:/var/lib/muster"]
 

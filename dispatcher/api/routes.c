@@ -18,6 +18,8 @@ static const struct route ROUTES[] = {
     {"GET", "/v1/tasks", SCOPE_OPERATOR, serve_tasks, PARAMETERS("state", "limit")},
     {"GET", "/v1/rejected", SCOPE_OPERATOR, serve_rejected, PARAMETERS("limit")},
     {"GET", "/v1/stats", SCOPE_OPERATOR, serve_stats, NULL},
+    {"GET", "/v1/history", SCOPE_OPERATOR, serve_history,
+     PARAMETERS("since", "until", "state", "type", "endpoint", "task", "limit")},
     {"GET", "/v1/config", SCOPE_OPERATOR, serve_config, NULL},
     {"POST", "/v1/endpoints/*/pause", SCOPE_OPERATOR, serve_pause, NULL},
     {"POST", "/v1/endpoints/*/resume", SCOPE_OPERATOR, serve_resume, NULL},

@@ -31,6 +31,7 @@ void serve_tasks(struct request *request);
 void serve_rejected(struct request *request);
 void serve_stats(struct request *request);
 void serve_metrics(struct request *request);
+void serve_history(struct request *request);
 void serve_config(struct request *request);
 void serve_pause(struct request *request);
 void serve_resume(struct request *request);

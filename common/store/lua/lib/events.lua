@@ -94,4 +94,9 @@ function events.finish_delivery(ref, position, failure)
     advance(delivery)
 end
 
+function events.is_at_cap()
+    load_settings()
+    return redis.call("XLEN", keys.events) >= tonumber(max_length)
+end
+
 return events

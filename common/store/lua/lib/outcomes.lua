@@ -81,7 +81,7 @@ local function report_failures(task, failed)
         local outcome, failure = group.first, group.first.failure
         counters.add("subtask\t" .. failure.code .. "\t" .. outcome.endpoint, group.count)
         events.emit("subtask.failed", task, {
-            "index", outcome.index, "count", group.count, "endpoint", outcome.endpoint,
+            "index", outcome.index, "count", group.count, "endpoint", outcome.endpoint, "started", task.started,
             "code", failure.code, "message", failure.message, failure.status and "status", failure.status,
         })
     end
