@@ -48,6 +48,18 @@ def test_it_stays_near_where_an_endpoint_starts_to_refuse(simulate, capacity):
     assert result["refused_share"] < 0.08
 
 
+def test_it_seldom_draws_a_retry_after_and_still_follows_the_capacity(simulate):
+    capacities = [30, 5, 12]
+    phases = ({"refuses_beyond": each, "pause_ms": 1000, "latency_ms": 100, "requests": 16000} for each in capacities)
+    for capacity, result in zip(capacities, simulate(*phases)):
+        assert share_of_capacity(result, capacity, latency_ms=100) > 0.85
+
+
+def test_a_rare_retry_after_does_not_shrink_it(simulate):
+    result, = simulate({"refusal_rate": 0.0002, "pause_ms": 1000, "requests": 30000})
+    assert result["mean_limit"] > 0.8 * 64
+
+
 @pytest.mark.parametrize("endpoint", [{"noise": "none"}, {"noise": "uniform"}, {"noise": "exponential"},
                                       {"noise": "spikes"}, {"refusal_rate": 0.01}], ids=str)
 def test_trouble_that_is_unrelated_to_load_does_not_shrink_it(simulate, endpoint):

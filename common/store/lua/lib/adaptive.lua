@@ -1,13 +1,15 @@
 -- adaptive: finds how many requests at once an endpoint can take. Pure, and it needs no clock: it counts requests.
 --
 -- Refusals (429, 503, timeouts) each take one permit away, which lands the limit on the number that were accepted.
+-- One with a Retry-After stops the whole endpoint, so it is seldom put down to chance, and a far longer rest follows.
 -- Queueing is found by experiment: measure the mean latency at one limit, step, and measure again. If latency grew
 -- about as fast as the limit, the extra requests only waited, so step down; otherwise step up. No best latency is
 -- remembered, so neither a noisy endpoint nor one that has become slower looks overloaded. After each turn at the
 -- top the limit rests, and so spends most of its time just above the endpoint's capacity.
 --
 -- State: limit; heading (UP or DOWN); climbs (steps up in a row); skip (successes to let pass before measuring);
--- count, sum and squares (the latencies measured so far); before (the measurement at the last limit); tolerance.
+-- count, sum and squares (the latencies measured so far); before (the measurement at the last limit); tolerance;
+-- served (successes since the last pause or step up); rest_ms (latency to let pass before measuring).
 local adaptive = {}
 
 local UP, DOWN = 1, -1
@@ -20,10 +22,13 @@ local MEASURED_ROUNDS = 2 -- A round is `limit` requests. One alone is skewed by
 local REST_MEASUREMENTS = 6
 local BUSY_SHARE = 0.7 -- With fewer permits in use, latency says nothing about the limit.
 local TOLERANCE, TOLERANCE_PER_SUCCESS = 2, 0.05 -- Refusals this rare are not about load.
+local PROVING_ROUNDS = 4 -- Nor is a Retry-After, if the limit has served this many since the last one.
+local REST_PER_PAUSE, LONGEST_REST_MS = 20, 300000 -- The next test of the limit will cost another pause.
 
 local function clamp(value, low, high) return math.max(low, math.min(high, value)) end
 
 local function restart(state, limit, skip, before)
+    if limit > state.limit then state.served = 0 end
     state.limit, state.skip, state.before = limit, skip, before
     state.count, state.sum, state.squares = 0, 0, 0
 end
@@ -36,7 +41,7 @@ end
 -- Gives a state within `range`, which is {min, max}. A new one starts at `min` and doubles.
 function adaptive.fit(state, range)
     if not state then
-        state = {heading = UP, climbs = CLIMBS_TO_DOUBLE, tolerance = TOLERANCE}
+        state = {limit = 0, heading = UP, climbs = CLIMBS_TO_DOUBLE, tolerance = TOLERANCE}
         restart(state, range.min, 0)
     elseif state.limit < range.min or state.limit > range.max then
         restart(state, clamp(state.limit, range.min, range.max), state.limit)
@@ -93,10 +98,31 @@ local function take_refusals(state, range, report, in_use)
     rest(state, limit, REST_MEASUREMENTS * MEASURED_ROUNDS * limit, UP)
 end
 
--- Takes in one worker's report. `in_use` counts the fleet's permits just before these requests ended.
-function adaptive.observe(state, range, report, in_use)
-    take_refusals(state, range, report, in_use)
+-- A pause empties the endpoint and a ramp refills it, so `in_use` may be far below the capacity.
+local function take_pause(state, range, report, in_use, was_paused)
+    local is_proven = state.served >= PROVING_ROUNDS * state.limit
+    state.served = 0
+    if is_proven then return end
+    local accepted = (was_paused and state.limit or in_use) - report.overloads
+    local limit = clamp(math.max(accepted, math.floor(state.limit / 2)), range.min, state.limit)
+    rest(state, limit, limit, UP)
+    state.rest_ms = limit * math.min(REST_PER_PAUSE * report.retry_after_ms, LONGEST_REST_MS)
+end
+
+-- Takes in one worker's report. `in_use` counts the fleet's permits just before these requests ended, and `was_paused`
+-- tells whether a Retry-After already held the endpoint.
+function adaptive.observe(state, range, report, in_use, was_paused)
+    if report.overloads > 0 and report.retry_after_ms > 0 then
+        take_pause(state, range, report, in_use, was_paused)
+    else
+        take_refusals(state, range, report, in_use)
+    end
     if report.successes == 0 or in_use < BUSY_SHARE * state.limit then return end
+    state.served = state.served + report.successes
+    if state.rest_ms then
+        state.rest_ms = state.rest_ms > report.latency_sum and state.rest_ms - report.latency_sum or nil
+        return
+    end
     if state.skip > 0 then
         state.skip = state.skip - report.successes
         return

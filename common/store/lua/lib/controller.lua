@@ -75,7 +75,7 @@ end
 
 -- Gives the breaker's change, if any.
 local function take_outcomes(gate, settings, report, worker, in_use, now_ms)
-    if gate.adaptive then adaptive.observe(gate.adaptive, settings, report, in_use) end
+    if gate.adaptive then adaptive.observe(gate.adaptive, settings, report, in_use, gate.retry_at_ms ~= nil) end
     if gate.ramp and not gate.retry_at_ms then
         gate.ramp = ramp.advance(gate.ramp, controller.own_limit(gate, settings), in_use, report.successes, now_ms)
     end
