@@ -64,6 +64,31 @@ def test_drop_oldest_fails_just_the_excess(fleet, endpoints):
     assert check_complete(fleet, first).count("error") == 2
 
 
+def test_drop_oldest_takes_an_old_retry_before_new_work(fleet, endpoints):
+    north = endpoints.add("north", Reply(status=503, headers={"Retry-After": "300"}))
+    fleet.start({"endpoints": [north.config(pool="small")], "pools": {"small": {"queue": 1, "on_full": "drop_oldest"}}})
+    old = fleet.submit()
+    north.wait_for_requests(1)
+    wait_for(lambda: fleet.status(old)["subtasks"][0]["state"] == "waiting")
+
+    new = fleet.submit()
+
+    assert (fleet.wait(old), fleet.errors(old)) == ("error", {0: "dropped"})
+    assert fleet.state(new) == "ongoing"
+
+
+def test_drop_oldest_empties_a_long_old_queue_before_it_touches_a_new_one(fleet, endpoints):
+    fleet.start({"defaults": {"pool": "small"}, "endpoints": [endpoints.add("north"), endpoints.add("south")],
+                 "pools": {"small": {"queue": 200, "on_full": "drop_oldest"}}}, workers=0)
+    old = [fleet.submit(endpoints=["north"]) for _ in range(200)]
+    fleet.wait_until_admitted(old[-1])
+
+    new = fleet.cli("submit", "--endpoints", "south", "--items", "-", stdin=list(range(200))).stdout.strip()
+
+    assert {fleet.wait(task) for task in old} == {"error"}
+    assert fleet.settled(new) == 0
+
+
 def test_a_pool_grows_to_its_max_in_each_worker_and_no_further(fleet, endpoints):
     north = endpoints.add("north", held=True)
     fleet.start({"endpoints": [north.config(pool="own")], "pools": {"own": {"core": 1, "max": 5}}}, workers=2)

@@ -13,8 +13,9 @@ local tasks = require("tasks")
 local dropping = {}
 
 local DROP_COST = 10
--- Claims rotate a queue, so its oldest task need not be at the head. This many entries are compared in all.
+-- Claims rotate a queue, so its oldest task need not be at the head. About this many entries are compared.
 local ENTRIES_COMPARED = 256
+local LEAST_DEPTH = 3 -- Of each queue, so that a call drops many even where the pool has many endpoints.
 
 -- Fails up to `most` subtasks of an entry just taken from the list `key`, and puts the rest back. Returns how many.
 local function drop(key, endpoint, entry, most, failure)
@@ -32,24 +33,58 @@ local function drop(key, endpoint, entry, most, failure)
     return dropped
 end
 
-local function oldest_first(pool)
-    local ready, endpoints, candidates = redis.call("SMEMBERS", keys.ready), {}, {}
+-- An entry of a closed task, or one that has no task, counts as the oldest.
+local function add_candidate(candidates, endpoint, entry, delayed_as)
+    local task = tasks.find_open((queues.parse(entry)))
+    local place, started = #candidates + 1, task and task.started or 0
+    candidates[place] = {
+        endpoint = endpoint, entry = entry, delayed_as = delayed_as, place = place, started = started,
+    }
+    return started
+end
+
+-- Retries that wait out their backoff count against the queue, and are often the oldest in it.
+local function add_delayed(candidates, pool)
+    local members, endpoints, entries = redis.call("ZRANGE", keys.delayed, 0, ENTRIES_COMPARED - 1), {}, {}
+    for i, member in ipairs(members) do
+        endpoints[i], entries[i] = string.match(member, "^([^\n]*)\n(.*)")
+    end
+    for i, its_pool in ipairs(batch.read(keys.endpoints, endpoints)) do
+        if its_pool == pool then
+            add_candidate(candidates, endpoints[i], entries[i], members[i])
+        end
+    end
+end
+
+-- Returns the newest start that is safe to drop: past it, a queue that was read only in part may hold older entries.
+local function add_queued(candidates, pool, excess)
+    local ready, endpoints, horizon = redis.call("SMEMBERS", keys.ready), {}, math.huge
     for i, its_pool in ipairs(batch.read(keys.endpoints, ready)) do
         if its_pool == pool and #endpoints < ENTRIES_COMPARED then
             endpoints[#endpoints + 1] = ready[i]
         end
     end
     for _, endpoint in ipairs(endpoints) do
-        local depth = math.ceil(ENTRIES_COMPARED / #endpoints)
-        for place, entry in ipairs(redis.call("LRANGE", keys.queue .. endpoint, 0, depth - 1)) do
-            local task = tasks.find_open((queues.parse(entry)))
-            local age_rank = (task and task.started or 0) * (ENTRIES_COMPARED + 1) + place
-            candidates[#candidates + 1] = { endpoint = endpoint, entry = entry, age_rank = age_rank }
+        local depth = math.max(math.ceil(ENTRIES_COMPARED / #endpoints), math.min(excess, LEAST_DEPTH))
+        local entries, newest = redis.call("LRANGE", keys.queue .. endpoint, 0, depth), 0
+        for i = 1, math.min(#entries, depth) do
+            newest = math.max(newest, add_candidate(candidates, endpoint, entries[i]))
         end
+        horizon = #entries > depth and math.min(horizon, newest) or horizon
     end
+    return horizon
+end
+
+local function oldest_first(pool, excess)
+    local candidates = {}
+    add_delayed(candidates, pool)
+    local horizon = add_queued(candidates, pool, excess)
     table.sort(candidates, function(a, b)
-        return a.age_rank < b.age_rank
+        return a.started < b.started or (a.started == b.started and a.place < b.place)
     end)
+    while candidates[1] and candidates[#candidates].started > horizon do
+        candidates[#candidates] = nil
+    end
     return candidates
 end
 
@@ -63,13 +98,17 @@ function dropping.trim_pool(pool)
     end
     local failure = outcomes.failure("dropped",
         string.format('the queue of pool "%s" was over its %d, and this was among the oldest', pool, queue))
-    local candidates = oldest_first(pool)
+    local candidates = oldest_first(pool, excess)
     for _, candidate in ipairs(candidates) do
         if excess <= 0 or not effort.remains() then
             break
         end
         local key = keys.queue .. candidate.endpoint
-        redis.call("LREM", key, 1, candidate.entry)
+        if candidate.delayed_as then
+            redis.call("ZREM", keys.delayed, candidate.delayed_as)
+        else
+            redis.call("LREM", key, 1, candidate.entry)
+        end
         local dropped = drop(key, candidate.endpoint, candidate.entry, excess, failure)
         queues.forget_if_empty(candidate.endpoint)
         counters.add("pool\tdropped\t" .. pool, dropped)
