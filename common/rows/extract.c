@@ -20,7 +20,7 @@ static bool may_hold_json(struct span value) {
 }
 
 /* The array or object that a string holds, or else `value` itself. */
-static struct span unwrap(struct row_walk *walk, struct span value) {
+static struct span unwrap(struct span value, struct buffer *unwrapped) {
     if (!may_hold_json(value)) return value;
     struct buffer text = {0};
     json_unquote(&text, value);
@@ -30,26 +30,24 @@ static struct span unwrap(struct row_walk *walk, struct span value) {
         buffer_free(&text);
         return value;
     }
-    buffer_free(&walk->unwrapped);
-    walk->unwrapped = text;
+    buffer_free(unwrapped);
+    *unwrapped = text;
     return inner;
 }
 
-static struct span follow(struct row_walk *walk, const struct json_path *path, struct span page) {
-    struct span value = unwrap(walk, page);
-    for (size_t i = 0; i < path->length; i++) {
-        value = json_path_find(&(struct json_path){.names = &path->names[i], .length = 1}, value);
-        if (!value.data) return SPAN_NONE;
-        value = unwrap(walk, value);
-    }
+struct span page_find(const struct json_path *path, struct span page, struct buffer *unwrapped) {
+    struct span value = page;
+    for (size_t i = 0; value.data && i < path->length; i++)
+        value = json_path_find(&(struct json_path){.names = &path->names[i], .length = 1}, unwrap(value, unwrapped));
     return value;
 }
 
 static struct span find_rows(struct row_walk *walk, struct span page) {
     const struct step *step = walk->step;
-    struct span rows = follow(walk, &step->rows, page);
-    for (size_t i = 0; !rows.data && i < step->other_rows_count; i++) rows = follow(walk, &step->other_rows[i], page);
-    return rows;
+    struct span rows = page_find(&step->rows, page, &walk->unwrapped);
+    for (size_t i = 0; !rows.data && i < step->other_rows_count; i++)
+        rows = page_find(&step->other_rows[i], page, &walk->unwrapped);
+    return rows.data ? unwrap(rows, &walk->unwrapped) : SPAN_NONE;
 }
 
 /* Gives a lone value once, or else a container's next element. */

@@ -28,3 +28,7 @@ struct row_walk row_walk_page(const struct step *step, struct span page);
 bool row_walk_next(struct row_walk *walk, struct span *row);
 /* The public fields stay readable. Accepts a zeroed walk. */
 void row_walk_close(struct row_walk *walk);
+
+/* The value at a path, or SPAN_NONE. Strings on the way to it are unwrapped, but it is not. It may lie in `unwrapped`,
+ * which the caller frees. */
+struct span page_find(const struct json_path *path, struct span page, struct buffer *unwrapped);

@@ -11,6 +11,8 @@ PAGES = {
     "sized": {"by": "number", "param": "p", "start": 0, "size": 3, "size_param": "per"},
     "offset": {"by": "offset", "size": 3, "size_param": "limit", "in": "body"},
     "cursor": {"by": "cursor", "next": "meta.next"},
+    "sized_cursor": {"by": "cursor", "next": "meta.next", "size": 100, "size_param": "limit"},
+    "endless_cursor": {"by": "cursor", "next": "meta.next", "size": 1},
     "header": {"by": "link"},
     "link": {"by": "link", "next": "next"},
     "capped": {"by": "number", "max": 2},
@@ -87,6 +89,25 @@ def test_an_empty_page_ends_a_cursor_only_when_the_cursor_stands_still(fleet, ap
                page_at(99, meta={"next": "c"}))
     assert rows_of(fleet, fleet.run(type="cursor")) == ROWS[:6]
     assert len(api.requests) == 4
+
+
+def test_a_cursor_outweighs_a_short_page(fleet, api):
+    api.script(page_at(0, meta={"next": "a"}), page_at(99, meta={"next": "b"}), page_at(3, meta={"next": "c"}),
+               page_at(6, meta={"next": "c"}))
+    assert rows_of(fleet, fleet.run(type="sized_cursor")) == ROWS
+
+
+def test_a_size_alone_ends_a_cursor_at_an_empty_page(fleet, api):
+    api.script(page_at(0, meta={"next": "a"}), page_at(99, meta={"next": "b"}), page_at(3))
+    assert rows_of(fleet, fleet.run(type="endless_cursor")) == ROWS[:3]
+
+
+def test_a_cursor_or_link_is_found_inside_a_string_as_rows_are(fleet, api):
+    api.script(json.dumps(json.dumps(page_at(0, meta={"next": '{"after": 3}'}))), page_at(3))
+    assert rows_of(fleet, fleet.run(type="cursor")) == ROWS[:6]
+    assert api.requests[1].query["cursor"] == '{"after": 3}'
+    api.script(json.dumps(json.dumps(page_at(0, next="/more"))), page_at(3))
+    assert rows_of(fleet, fleet.run(type="link")) == ROWS[:6]
 
 
 def test_links_are_followed_from_the_header_or_the_answer(fleet, api):

@@ -6,6 +6,7 @@
 #include "common/base/token.h"
 #include "common/json/scan.h"
 #include "common/json/text.h"
+#include "common/rows/extract.h"
 #include "worker/http/link.h"
 #include "worker/http/parameter.h"
 
@@ -67,11 +68,8 @@ static bool says_no_more(struct span value) {
     return !value.data || span_is(value, "null") || span_is(value, "false") || span_is(value, "\"\"");
 }
 
-/* These leave `next` empty when there is no further page. */
-static bool find_cursor(const struct pages_spec *spec, const struct page *page, struct buffer *next,
+static bool take_cursor(const struct pages_spec *spec, struct span cursor, struct buffer *next,
                         struct failure *failure) {
-    struct span cursor = json_path_find(&spec->next, page->value);
-    if (says_no_more(cursor)) return true;
     enum json_kind kind = json_kind_of(cursor);
     if (!spec->in_body && kind != JSON_KIND_STRING && kind != JSON_KIND_NUMBER)
         return failure_set(failure, FAILURE_BAD_ANSWER,
@@ -81,21 +79,31 @@ static bool find_cursor(const struct pages_spec *spec, const struct page *page, 
     return true;
 }
 
-static bool find_link(const struct pages_spec *spec, const struct page *page, struct buffer *next,
+static bool take_link(const struct pages_spec *spec, const char *base, struct span link, struct buffer *next,
                       struct failure *failure) {
-    if (spec->next.length == 0) {
-        struct span target = link_find_next(page->links);
-        return target.length == 0 || link_resolve(page->url, target, next, failure);
-    }
-    struct span link = json_path_find(&spec->next, page->value);
-    if (says_no_more(link)) return true;
     if (json_kind_of(link) != JSON_KIND_STRING)
         return failure_set(failure, FAILURE_BAD_ANSWER, "the link at \"%s\" is %s, not a string", spec->next.text,
                            json_kind_name(json_kind_of(link)));
     struct buffer target = {0};
     json_unquote(&target, link);
-    bool is_usable = link_resolve(page->url, buffer_span(&target), next, failure);
+    bool is_usable = link_resolve(base, buffer_span(&target), next, failure);
     buffer_free(&target);
+    return is_usable;
+}
+
+/* Leaves `next` empty when there is no further page. */
+static bool find_next(const struct pages_spec *spec, const struct page *page, struct buffer *next,
+                      struct failure *failure) {
+    if (spec->by == PAGING_LINK && spec->next.length == 0) {
+        struct span target = link_find_next(page->links);
+        return target.length == 0 || link_resolve(page->url, target, next, failure);
+    }
+    struct buffer unwrapped = {0};
+    struct span value = page_find(&spec->next, page->value, &unwrapped);
+    bool is_usable =
+        says_no_more(value) || (spec->by == PAGING_CURSOR ? take_cursor(spec, value, next, failure)
+                                                          : take_link(spec, page->url, value, next, failure));
+    buffer_free(&unwrapped);
     return is_usable;
 }
 
@@ -128,12 +136,14 @@ static enum page_verdict judge(struct pager *pager, const struct page *page, str
     const struct pages_spec *spec = pager->spec;
     bool is_at_max = pager->pages + 1 >= spec->max;
     bool is_empty = page->row_count == 0;
-    if (page->row_count < spec->size || (is_at_max && spec->stop_at_max)) return PAGE_LAST;
+    bool is_short = is_empty || page->row_count < spec->size;
+    if (is_at_max && spec->stop_at_max) return PAGE_LAST;
+    if (is_empty && spec->size > 0 && !spec->size_param) return PAGE_LAST;
     if (spec->by == PAGING_CURSOR || spec->by == PAGING_LINK) {
-        /* An API that filters after it pages can send an empty page in the middle. At the end it stands still. */
-        if (!(spec->by == PAGING_CURSOR ? find_cursor : find_link)(spec, page, next, failure)) return PAGE_REFUSED;
-        if (next->length == 0 || (is_empty && find_visit(pager, token_digest(buffer_span(next))))) return PAGE_LAST;
-    } else if (is_empty) {
+        /* An API that caps or filters its pages can send a short one in the middle. At the end it stands still. */
+        if (!find_next(spec, page, next, failure)) return PAGE_REFUSED;
+        if (next->length == 0 || (is_short && find_visit(pager, token_digest(buffer_span(next))))) return PAGE_LAST;
+    } else if (is_short) {
         return PAGE_LAST;
     }
     if (is_at_max) {
