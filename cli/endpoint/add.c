@@ -7,7 +7,7 @@
 
 struct settings {
     struct flag_values tags, headers, others;
-    const char *timeout, *concurrency, *rate;
+    const char *pool, *timeout, *concurrency, *rate;
     bool replace;
     struct revision revision;
     struct buffer entry;
@@ -42,6 +42,7 @@ static void write_entry(const struct invocation *call, struct settings *settings
     for (size_t i = 0; i < settings->tags.count; i++)
         tags[i] = span_of(settings->tags.items[i] + (settings->tags.items[i][0] == '@'));
     if (settings->tags.count) object_put_texts(entry, "tags", tags, settings->tags.count);
+    if (settings->pool) object_put_text(entry, "pool", span_of(settings->pool));
     if (settings->timeout) object_put_typed(entry, SPAN("timeout"), span_of(settings->timeout));
     if (settings->concurrency) object_put_typed(entry, SPAN("concurrency"), span_of(settings->concurrency));
     if (settings->rate) object_put_typed(entry, SPAN("rate"), span_of(settings->rate));
@@ -92,6 +93,7 @@ int endpoint_add_main(int argc, char **argv) {
         {.name = "tag", .value_name = "TAG", .values = &settings.tags, .help = "Give it a tag. May be repeated."},
         {.name = "header", .letter = 'H', .value_name = "'NAME: VALUE'", .values = &settings.headers,
          .help = "Send this header. Write a secret as {{secret.X}}. May be repeated."},
+        {.name = "pool", .value_name = "NAME", .text = &settings.pool, .help = "The pool that runs its calls."},
         {.name = "timeout", .value_name = "DURATION", .text = &settings.timeout, .help = "For each request."},
         {.name = "concurrency", .value_name = "N", .text = &settings.concurrency,
          .help = "The most calls at once, fleet-wide."},

@@ -143,6 +143,7 @@ def test_the_first_endpoint_makes_a_config_and_the_last_may_go(bare):
     (["add", "north", URL], 2, "--replace"),
     (["add", "x", "nowhere"], 2, "http://"),
     (["add", "x", URL, "--set", "timout=3"], 2, 'did you mean "timeout"'),
+    (["add", "x", URL, "--pool", "nowhere"], 2, 'unknown pool "nowhere"'),
     (["remove", "shop"], 2, "types.t.endpoints"),
     (["remove", "north", "nort"], 1, 'did you mean "north"'),
     (["pause", "@none"], 1, "has the tag"),
