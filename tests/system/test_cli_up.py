@@ -81,6 +81,7 @@ def test_it_serves_as_it_says_reloads_and_keeps_its_data(own, north, endpoints):
     wait_for(lambda: len(own.events("config.applied")) == 2)
     up.stop()
     assert not any(map(is_running, up.family))
+    assert task in own.cli("history", "--history", own.directory / "data" / "history.db").stdout
 
     own.write_config([north])
     up = start(own)
@@ -157,3 +158,12 @@ def test_what_keeps_it_from_starting_is_named(own, tmp_path):
 
     own.write_config('{"endpoint": []}')
     assert 'did you mean "endpoints"' in own.cli(*arguments(own), expect=2).stderr
+
+
+@pytest.mark.parametrize("choice", ["off", "elsewhere.db"])
+def test_the_history_can_be_moved_or_turned_off(own, choice):
+    up = own.spawn("muster", *arguments(own), "--history", choice if choice == "off" else own.directory / choice)
+    up.wait_for_log("Ctrl-C stops")
+    up.stop()
+
+    assert [path.name for path in own.directory.rglob("*.db")] == ([] if choice == "off" else [choice])

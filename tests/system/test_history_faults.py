@@ -1,5 +1,6 @@
 """The history stays complete through crashes and trouble with its file, or says where it is not."""
 import resource
+import time
 
 import pytest
 
@@ -135,6 +136,7 @@ def test_a_cap_that_passes_the_writer_leaves_a_gap_on_record(fleet, history, has
     fleet.start_dispatcher(*history.flags)
     wait_for(history.published)
     fleet.dispatcher.stop()
+    stopped_ms = time.time() * 1000
     fleet.start(config, workers=0)
     tasks = run_tasks(fleet, 300)
 
@@ -143,7 +145,7 @@ def test_a_cap_that_passes_the_writer_leaves_a_gap_on_record(fleet, history, has
 
     assert history.ids() == sorted(event["id"] for event in fleet.events("task.end")) != tasks
     gap, = history.search()["gaps"]
-    assert gap["from"] <= min(fleet.status(task)["ended"] for task in tasks[:3])
+    assert stopped_ms - 60_000 < gap["from"] <= stopped_ms
     assert gap["to"] == int(fleet.redis.xrange(fleet.key("events"), count=1)[0][0].split("-")[0])
     assert history.published()["gaps"] == "1"
     assert "events may be missing" in fleet.cli("history", *history.flags).stderr

@@ -82,10 +82,11 @@ def test_types_choose_among_tasks(fleet, endpoints):
                  every.config(on=on, order=1))
     fleet.run(id="order", type="orders")
     fleet.run(id="plain")
-    fleet.run(id="refused", type="orders", endpoints=["nowhere"], expect="error")
+    fleet.submit(id="order-1", type="orders")  # Refused, since the first task owns that key.
+    fleet.run(id="typeless", type="unknown", expect="error")
 
-    assert ids(every, 3) == ["order", "plain", "refused"]
-    assert (ids(orders, 2), ids(plain, 1)) == (["order", "refused"], ["plain"])
+    assert ids(every, 4) == ["order", "order-1", "plain", "typeless"]
+    assert (ids(orders, 2), ids(plain, 1)) == (["order", "order-1"], ["plain"])
 
 
 def test_a_hanging_listener_delays_no_task_no_lower_order_and_no_other_event(fleet, endpoints):

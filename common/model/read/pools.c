@@ -9,7 +9,7 @@ static const char *const ON_FULL_NAMES[] = {"reject", "wait", "drop_oldest", NUL
 static const struct pool_spec BUILT_IN[] = {
     [POOL_DEFAULT] = {"default", POOL_DEFAULT, .core = 16, .max = 1024, .keep_alive_ms = 60000, .queue = 2000000},
     [POOL_LISTENERS] = {"listeners", POOL_LISTENERS, .core = 2, .max = 64, .keep_alive_ms = 60000, .queue = 10000,
-                        .on_full = ON_FULL_DROP_OLDEST},
+                        .on_full = ON_FULL_REJECT},
 };
 
 const char *on_full_name(enum on_full on_full) { return ON_FULL_NAMES[on_full]; }
@@ -32,9 +32,9 @@ static bool read_pool(struct field field, struct pool_spec *pool) {
         !read_choice(object_get(&object, "on_full"), ON_FULL_NAMES, &on_full))
         return false;
     pool->on_full = (enum on_full)on_full;
-    return pool->index != POOL_LISTENERS || pool->on_full == ON_FULL_DROP_OLDEST ||
+    return pool->index != POOL_LISTENERS || pool->on_full == ON_FULL_REJECT ||
            field_fail(object_get(&object, "on_full"),
-                      "can only be \"drop_oldest\", since no task may wait on a listener");
+                      "can only be \"reject\": a listener whose backlog is full misses new events");
 }
 
 static struct pool_spec *add_pool(struct config *config, struct pool_spec *pools, struct pool_spec spec) {

@@ -93,7 +93,7 @@ function dropping.trim_pool(pool)
     batch.commit()
     local queue, on_full = backlog.bound_of_pool(pool)
     local excess = backlog.of_pool(pool) - queue
-    if on_full ~= "drop_oldest" or excess <= 0 or pool == "listeners" then
+    if on_full ~= "drop_oldest" or excess <= 0 then
         return false
     end
     local failure = outcomes.failure("dropped",

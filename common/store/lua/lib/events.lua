@@ -59,22 +59,36 @@ local function advance(delivery)
     end
 end
 
--- `task` may be nil. `details` is a flat list of names and values.
-function events.emit(event, task, details)
-    local fields = fields_of(event, task, details)
+-- `task_type` is nil for an event about no task, which passes any listener's `types`.
+local function publish(event, task_type, fields)
     local id = append(fields)
     if not listeners_of[event] then
         return
     end
     local chosen = {}
     for _, listener in ipairs(listeners_of[event]) do
-        if not (listener.types and task) or listener.types[task.type or ""] then
+        if not (listener.types and task_type) or listener.types[task_type] then
             chosen[#chosen + 1] = { name = listener.name, order = listener.order }
         end
     end
     if chosen[1] then
         advance({ id = id, event = event, body = text.json_object(fields), listeners = chosen, next = 1, pending = 0 })
     end
+end
+
+-- `task` may be nil. `details` is a flat list of names and values.
+function events.emit(event, task, details)
+    publish(event, task and (task.type or ""), fields_of(event, task, details))
+end
+
+-- A refusal has no round, and no type if the task itself was at fault.
+function events.emit_refusal(task_type, details)
+    local fields = fields_of("task.rejected", nil, details)
+    if task_type then
+        fields[#fields + 1] = "type"
+        fields[#fields + 1] = task_type
+    end
+    publish("task.rejected", task_type or "", fields)
 end
 
 -- One listener has been told or, with `failure` ({code, message}), has been given up on.

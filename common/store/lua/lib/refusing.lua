@@ -15,7 +15,7 @@ local REJECTED_KEPT = 1000
 function refusing.report(submission, code, reason, excerpt)
     local id = submission.id or submission.bad_id
     local fields = { "code", code, "reason", reason, id and "id", id }
-    events.emit("task.rejected", nil, fields)
+    events.emit_refusal(submission.type, fields)
     counters.add("task\trejected", 1)
     for _, field in ipairs({ "time", clock.now(), "text", excerpt }) do
         fields[#fields + 1] = field

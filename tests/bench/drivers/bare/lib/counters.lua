@@ -1,0 +1,2 @@
+-- counters, for the benchmark's baseline: counts nothing.
+return { add = function() end }
