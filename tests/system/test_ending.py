@@ -134,6 +134,34 @@ def test_a_large_task_is_closed_in_slices(fleet, endpoints):
     assert check_complete(fleet, "big") == ["error"] * 12000
 
 
+def final_codes(fleet, count):
+    def finals():
+        return [event for event in fleet.events() if event["event"] in ("task.end", "task.error")]
+
+    wait_for(lambda: len(finals()) == count, "every task ends")
+    return {event.get("code") for event in finals()}
+
+
+def test_large_tasks_with_a_short_ttl_that_close_together_all_end(fleet, endpoints):
+    fleet.start([endpoints.add("north")], workers=0)
+    tasks = [fleet.submit(items=[0] * 3100, ttl="1ms") for _ in range(60)]
+    fleet.wait_until_admitted(tasks[-1])
+
+    fleet.redis.lpush("muster:cancel", *tasks)
+
+    assert final_codes(fleet, len(tasks)) == {"cancelled"}
+
+
+def test_small_tasks_with_a_short_ttl_that_end_together_lose_no_answer(fleet, endpoints):
+    fleet.start([endpoints.add("north")], workers=0)
+    tasks = [fleet.submit(items=[0] * 7, ttl="1ms") for _ in range(600)]
+    fleet.wait_until_admitted(tasks[-1])
+
+    fleet.start_worker()
+
+    assert final_codes(fleet, len(tasks)) == {None}
+
+
 def test_another_daemon_finishes_a_closing_that_was_cut_short(fleet, endpoints):
     fleet.start([endpoints.add("north")], workers=0)
     task = fleet.submit(items=[0] * 30000)

@@ -70,9 +70,10 @@ local function withdraw_chore(task)
     redis.call("ZREM", keys.chores, task.id)
 end
 
--- Leaves the task's next slice to upkeep.
+-- Leaves the task's next slice to upkeep. Tasks take turns, but one whose answers have begun to expire goes first.
 function closing.postpone(task)
-    if redis.call("ZADD", keys.sliced, clock.now(), task.id) == 1 and not closing.in_upkeep then
+    local turn = task.phase == "expiring" and task.cursor > 0 and 0 or clock.now()
+    if redis.call("ZADD", keys.sliced, turn, task.id) == 1 and not closing.in_upkeep then
         notices.add("upkeep", "")
     end
 end

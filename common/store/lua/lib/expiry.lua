@@ -14,6 +14,8 @@ local expiry = {
     PASS_MS_PER_SUBTASK = 0.02,
 }
 
+local ANSWERS_A_SLICE = 2500
+
 -- The first reason for an `error` stands.
 function expiry.fail(task, code, reason)
     if not task.code then
@@ -21,17 +23,35 @@ function expiry.fail(task, code, reason)
     end
 end
 
+local function set_time(task)
+    task.expires = clock.now() + math.max(task.ttl_ms, math.ceil(task.total * expiry.PASS_MS_PER_SUBTASK))
+end
+
 function expiry.begin(task)
     task.phase, task.cursor = "expiring", 0
-    task.expires = clock.now() + math.max(task.ttl_ms, math.ceil(task.total * expiry.PASS_MS_PER_SUBTASK))
+    set_time(task)
+end
+
+-- The `ttl` runs from the first slice. So a slice is never cut short, and one that leaves more ends this call's work:
+-- else other tasks would begin their passes too, and all would wait on each other.
+local function start_slice(task)
+    if task.cursor == 0 then
+        set_time(task)
+    elseif task.expires <= clock.now() then -- No daemon was alive to go on.
+        expiry.fail(task, "lost", "some answers expired while the task was closing: give it a longer ttl")
+        set_time(task)
+    end
+    local rest = task.total - task.cursor
+    effort.spend(rest > ANSWERS_A_SLICE and math.huge or rest)
+    return math.min(rest, ANSWERS_A_SLICE)
 end
 
 -- One slice of the answers. Returns true once all have their expiry.
 function expiry.slice(task)
-    if task.expires <= clock.now() then -- No daemon was alive to go on.
-        expiry.begin(task)
+    if task.total > 0 and not effort.remains() then
+        return false
     end
-    local first, count = task.cursor, effort.allow(task.total - task.cursor, 1)
+    local first, count = task.cursor, start_slice(task)
     local all_succeeded = task.ok == task.total and not task.merge
     local bytes = count > 0 and not all_succeeded and marks.read(task, first, count)
     local before_number, numeral = keys.prefix .. task.id .. "-", text.numeral

@@ -41,7 +41,7 @@ return {
     meters = private .. "meters", -- hash: endpoint -> see meters.lua
 
     deadlines = private .. "deadlines", -- zset: id of each open task -> deadline
-    sliced = private .. "sliced", -- zset: id of each task closing or reopening in slices -> its last turn
+    sliced = private .. "sliced", -- zset: id of each task closing or reopening in slices -> its last turn, or 0
     chores = private .. "chores", -- zset: id -> when its chore is free to take
     deliveries = private .. "deliveries", -- hash: event id -> the listeners still to be told
 
