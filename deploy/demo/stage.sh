@@ -102,7 +102,8 @@ stage_open() {
     unset MUSTER_NAMESPACE MUSTER_KEY_PREFIX MUSTER_SHARDS REDISCLI_AUTH
     export MUSTER_REDIS=redis://127.0.0.1:$redis_port
     listen=127.0.0.1:$(free_port)
-    start dispatcher muster-dispatcher --config "$work/muster.json" --listen "$listen" "${dispatcher_flags[@]}"
+    start dispatcher muster-dispatcher --config "$work/muster.json" --listen "$listen" --history "$work/history.db" \
+        "${dispatcher_flags[@]}"
     start worker muster-worker
     printf '  %-10s %s\n' Config "$config" Redis "$MUSTER_REDIS" Endpoints "$demo_url" Dashboard "http://$listen/"
 }

@@ -1,4 +1,5 @@
 """Headless Chromium, driven as a user drives it: by what things are called, and by the keyboard."""
+import contextlib
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ from harness import PATIENCE_S, free_port, wait_for
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1280,1000",
+         "--remote-debugging-pipe",  # With it, Chromium ends when its driver does.
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 FIND = """
@@ -64,7 +66,7 @@ class Browser:
         self.find(name, within).click()
 
     def fill(self, name, text):
-        control = self.find(name)
+        control = self.find(name, "main")
         control.clear()
         control.send_keys(text)
 
@@ -90,6 +92,16 @@ class Browser:
 
     def column(self, title, within="main"):
         return [row.get(title) for row in self.table(within)]
+
+    @contextlib.contextmanager
+    def narrowed(self, width):
+        usual = self.driver.get_window_size()
+        self.driver.set_window_size(width, usual["height"])
+        wait_for(lambda: self.evaluate("return innerWidth") == width, "the window is narrow")
+        try:
+            yield
+        finally:
+            self.driver.set_window_size(**usual)
 
     def expect_failed_requests(self, pattern):
         """Chromium logs every failed request, even one that the page handles. These are then no complaint."""

@@ -27,14 +27,14 @@
  * @typedef {{ time: number, id?: string, code: string, message: string }} RecentError
  * @typedef {{ name: string, pool: string, in_flight: number, waiting: number, limit: number | null, breaker: string,
  *     paused: boolean, hold: string, succeeded: number, failed: number, success_rate: number | null,
- *     latency_ms: Latency | null, recent_errors: RecentError[] }} Endpoint
+ *     latency_ms: Latency | null, recent_errors: RecentError[], dropped?: number }} Endpoint
  * @typedef {{ id: string, host: string, pid: number, version: string, busy: number, capacity: number,
- *     pools: { name: string }[] }} Worker
+ *     stopping?: boolean, pools: { name: string }[] }} Worker
  * @typedef {{ tasks_rejected: number, tasks_end: number, tasks_error: number, subtasks_succeeded: number,
  *     subtasks_failed: number }} Counters
  * @typedef {{ time: number, config_version: number | null, ongoing: number, submitted: number, counters: Counters,
  *     latency_ms: Latency | null, pools: Pool[], endpoints: Endpoint[], workers: Worker[], dispatchers: object[],
- *     advice: string[] }} Stats
+ *     listeners?: Endpoint[], advice: string[] }} Stats
  * @typedef {{ id?: string, code: string, reason: string, time: number, text: string }} Rejection
  * @typedef {{ types: { name: string, description: string | null }[] }} Config
  * @typedef {{ id: string, round: number, type: string | null, state: string, total: number, ok: number, failed: number,

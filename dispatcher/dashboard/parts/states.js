@@ -12,7 +12,7 @@ const EXPLANATIONS = new Map([
     ["forbidden", "This needs a token with more rights."],
     ["unreachable", "The dispatcher does not answer."],
     ["redis_unavailable", "The dispatcher cannot reach Redis."],
-    ["not_found", "Not found. Tasks expire some time after they end; History keeps their summaries."],
+    ["not_found", "Not found. A task expires some time after it ends."],
     ["no_history", "This dispatcher keeps no history. Start it with --history FILE."],
 ]);
 

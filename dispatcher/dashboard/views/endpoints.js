@@ -15,9 +15,9 @@ const FAILING_SHARE = 0.5;
 
 /** @type {Record<string, string>} */
 const HOLDS = {
-    retry_after: "it asked for a wait",
+    retry_after: "Retry-After",
     ramp: "ramping up",
-    concurrency: "at its concurrency",
+    concurrency: "at its limit",
     rate: "at its rate",
 };
 
@@ -52,15 +52,18 @@ export const endpointsView = ({ app, fleet }) => {
         heading("Endpoints", "A paused endpoint gets no calls from any worker; its subtasks wait.",
             h("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput })),
         problem(action.error),
-        loaded(fleet.stats, ({ endpoints }) => {
-            const matching = endpoints.filter(({ name }) => name.toLowerCase().includes(filter));
+        loaded(fleet.stats, (stats) => {
+            const matches = (/** @type {Endpoint} */ { name }) => name.toLowerCase().includes(filter);
+            const matching = stats.endpoints.filter(matches);
+            const listeners = stats.listeners?.filter(matches) ?? [];
             const none = empty(filter ? "No name matches." : "No endpoints yet. Add some with: muster endpoint add");
             return [
                 card("Health", [
                     healthTable(matching.slice(offset, offset + PAGE_SIZE), pauseButton, none),
                     pager({ offset, size: PAGE_SIZE, total: matching.length }, go),
                 ]),
-                card("Recent errors", errorsTable(matching)),
+                listeners.length > 0 && card("Listeners", listenersTable(listeners)),
+                card("Recent errors", errorsTable([...matching, ...listeners])),
             ];
         }),
     ];
@@ -74,7 +77,7 @@ export const endpointsView = ({ app, fleet }) => {
 function healthTable(endpoints, pauseButton, none) {
     return table(endpoints, [
         ["Endpoint", ({ name, pool }) => [h("b", {}, name), pool !== "default" && h("small", {}, pool)], "prose"],
-        ["Health", (endpoint) => [health(endpoint), endpoint.hold in HOLDS && h("small", {}, HOLDS[endpoint.hold])]],
+        ["Health", (endpoint) => [health(endpoint), h("small", { class: "hold" }, HOLDS[endpoint.hold])]],
         ["Breaker", ({ breaker }) => (breaker === "closed" ? breaker : badge(breaker, "bad"))],
         ["In flight / limit", ({ in_flight, limit }) => (limit ? gauge(in_flight, limit) : `${count(in_flight)} / ∞`)],
         ["Waiting", ({ waiting }) => count(waiting), "number"],
@@ -85,6 +88,18 @@ function healthTable(endpoints, pauseButton, none) {
         ["Failed", ({ failed }) => count(failed), "number"],
         ["Calls", pauseButton, "number"],
     ], { key: ({ name }) => name, none });
+}
+
+/** @param {Endpoint[]} listeners */
+function listenersTable(listeners) {
+    return table(listeners, [
+        ["Listener", ({ name }) => h("b", {}, name), "prose"],
+        ["Health", health],
+        ["Waiting", ({ waiting }) => count(waiting), "number"],
+        ["Delivered", ({ succeeded }) => count(succeeded), "number"],
+        ["Given up", ({ failed }) => count(failed), "number"],
+        ["Dropped", ({ dropped }) => count(dropped), "number"],
+    ], { key: ({ name }) => name, none: null });
 }
 
 /** @param {Endpoint} endpoint */

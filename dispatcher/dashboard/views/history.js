@@ -10,7 +10,7 @@ import { badge, card, field, heading, progressGauge, select, taskLink, time, val
 /** @import { EndedTask, FailureSum, History, View } from "../lib/types.js" */
 
 const MOST_TASKS = 100;
-const FILTERS = { since: "24h", until: "", state: "", type: "", endpoint: "" };
+const FILTERS = { since: "24h", until: "", state: "", type: "", endpoint: "", task: "" };
 
 /** @type {View} */
 export const historyView = ({ app, route, signal }) => {
@@ -52,11 +52,12 @@ function controls(filters) {
     /** @type {(name: string, placeholder: string) => Element} */
     const input = (name, placeholder) => h("input", { name, value: filters[name], placeholder });
     return [
-        field("Since", input("since", "12h, or 2026-01-05")),
+        field("Since", input("since", "7d, or a date")),
         field("Until", input("until", "now")),
         field("State", select("state", [["", "any"], ["end", "end"], ["error", "error"]], filters.state)),
         field("Type", input("type", "any")),
         field("Failed endpoint", input("endpoint", "any")),
+        field("Task id", input("task", "any")),
         h("button", { class: "primary" }, "Show"),
     ];
 }

@@ -1,10 +1,10 @@
 // The fleet at a glance: advice, figures, charts, pools and workers.
 import { h } from "../lib/dom.js";
 import { count, duration, plural, roughly } from "../lib/format.js";
-import { chart } from "../parts/chart.js";
+import { chart, logarithmic } from "../parts/chart.js";
 import { empty, loaded } from "../parts/states.js";
 import { table } from "../parts/table.js";
-import { card, figure, gauge, heading } from "../parts/widgets.js";
+import { badge, card, figure, gauge, heading } from "../parts/widgets.js";
 
 /** @import { Sample } from "../lib/fleet.js" */
 /** @import { Pool, Stats, View, Worker } from "../lib/types.js" */
@@ -15,8 +15,8 @@ export const overviewView = ({ fleet }) => () => [
     loaded(fleet.stats, (stats) => [
         h("dl", { class: "figures" }, figures(stats, fleet.samples[fleet.samples.length - 1])),
         h("div", { class: "charts" }, charts(fleet.samples)),
-        stats.advice.length > 0 &&
-            card("Needs attention", h("ul", { class: "advice" }, stats.advice.map((line) => h("li", {}, line)))),
+        stats.advice.length > 0 && h("section", { class: "notice warn advice" },
+            h("h2", {}, "Needs attention"), h("ul", {}, stats.advice.map((line) => h("li", {}, line)))),
         card("Pools", poolsTable(stats.pools)),
         card("Workers", workersTable(stats.workers)),
     ]),
@@ -55,7 +55,7 @@ function charts(samples) {
             { name: "p50", tone: "info", read: ({ latency }) => latency?.p50 },
             { name: "p90", tone: "plain", read: ({ latency }) => latency?.p90 },
             { name: "p99", tone: "warn", read: ({ latency }) => latency?.p99 },
-        ]),
+        ], logarithmic),
         chart("Backlog of subtasks", samples, roughly, [
             { name: "waiting", tone: "warn", read: ({ backlog }) => backlog },
             { name: "running", tone: "info", read: ({ running }) => running },
@@ -81,7 +81,7 @@ function poolsTable(pools) {
 /** @param {Worker[]} workers */
 function workersTable(workers) {
     return table(workers, [
-        ["Worker", ({ id }) => h("code", {}, id)],
+        ["Worker", ({ id, stopping }) => [h("code", {}, id), " ", stopping && badge("stopping", "warn")]],
         ["Slots in use", ({ busy, capacity }) => gauge(busy, capacity)],
         ["Pools", ({ pools }) => pools.map(({ name }) => name).join(", "), "prose"],
         ["Host", ({ host }) => host],

@@ -1,8 +1,10 @@
 // One task: its progress, its rows as they arrive, its errors and its timeline, with cancel, retry and downloads.
+import { MusterError } from "../muster.js";
 import { Action } from "../lib/action.js";
 import { h } from "../lib/dom.js";
 import { FollowedTask, PAGE_SIZE } from "../lib/followed-task.js";
 import { count, duration, moment, plural } from "../lib/format.js";
+import { address } from "../lib/route.js";
 import { rowsTable } from "../parts/rows.js";
 import { loaded, problem } from "../parts/states.js";
 import { pager, table } from "../parts/table.js";
@@ -13,6 +15,7 @@ import { badge, button, card, heading, progressBar } from "../parts/widgets.js";
 /** @import { View } from "../lib/types.js" */
 
 const DOWNLOAD_START_MS = 60_000;
+const EVER = "2000-01-01";
 
 /** @type {View} */
 export const taskView = ({ app, route: { id }, signal }) => {
@@ -60,6 +63,8 @@ export const taskView = ({ app, route: { id }, signal }) => {
                 status && changeButton("Retry failures", "retry", status.state !== "ongoing" && status.failed > 0)),
             problem(change.error),
             loaded(task.status, details),
+            task.status.error instanceof MusterError && task.status.error.code === "not_found" &&
+                h("a", { href: address("history", { task: id, since: EVER }) }, "Look for it in the history"),
         ];
     };
 };
