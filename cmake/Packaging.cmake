@@ -6,7 +6,7 @@ set(data ${CMAKE_INSTALL_DATADIR})
 set(programs muster muster-dispatcher muster-worker)
 
 install(TARGETS ${programs})
-install(DIRECTORY ${deploy}/etc ${deploy}/acl DESTINATION ${data}/muster)
+install(DIRECTORY ${deploy}/etc ${deploy}/acl ${deploy}/monitoring DESTINATION ${data}/muster)
 install(FILES ${deploy}/config.schema.json DESTINATION ${data}/muster)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR} FILES_MATCHING PATTERN "*.md")
 install(FILES ${deploy}/completions/_muster DESTINATION ${data}/zsh/vendor-completions)
