@@ -4,13 +4,13 @@
 #include "cli/stats/tables.h"
 #include "common/engine/stats/document.h"
 
-enum { TABLE_ENDPOINTS = 30, SHORTEST_INTERVAL_MS = 100, LONGEST_INTERVAL_MS = 24 * 60 * 60 * 1000 };
+enum { TABLE_ENDPOINTS = 30, ONCE = -1, SHORTEST_INTERVAL_MS = 100, LONGEST_INTERVAL_MS = 24 * 60 * 60 * 1000 };
 
 static const char CLEAR_SCREEN[] = "\033[H\033[J";
 
 struct settings {
     bool as_json, shows_all;
-    int64_t interval_ms; /* 0 for one reading. */
+    int64_t interval_ms; /* Or ONCE. */
 };
 
 static void print_stats(const struct stats *stats, const struct settings *settings) {
@@ -28,10 +28,11 @@ static void print_stats(const struct stats *stats, const struct settings *settin
 static bool show_reading(struct invocation *call, const struct settings *settings, struct config **known) {
     struct stats stats;
     bool was_read = stats_read(call->store, *known, &stats, &call->err);
-    bool is_redrawn = settings->interval_ms && !settings->as_json && terminal_is_capable(stdout);
+    bool is_watched_table = settings->interval_ms != ONCE && !settings->as_json;
+    bool is_redrawn = is_watched_table && terminal_is_capable(stdout);
     if (is_redrawn) fputs(CLEAR_SCREEN, stdout);
     if (was_read) print_stats(&stats, settings);
-    if (settings->interval_ms && !settings->as_json && !is_redrawn && was_read) putchar('\n');
+    if (is_watched_table && !is_redrawn && was_read) putchar('\n');
     config_release(*known);
     *known = config_retain(stats.config);
     stats_free(&stats);
@@ -40,10 +41,15 @@ static bool show_reading(struct invocation *call, const struct settings *setting
 
 static int show_stats(struct invocation *call, void *ctx) {
     const struct settings *settings = ctx;
+    bool is_watch = settings->interval_ms != ONCE;
+    if (is_watch && (settings->interval_ms < SHORTEST_INTERVAL_MS || settings->interval_ms > LONGEST_INTERVAL_MS)) {
+        error_set(&call->err, ERROR_INPUT, "--watch takes an interval from 100ms to 1d");
+        return invocation_fail(call);
+    }
     struct config *known = NULL;
     bool has_started = show_reading(call, settings, &known);
     /* A watch outlasts an outage, and ends when its reader leaves. */
-    while (has_started && settings->interval_ms && fflush(stdout) == 0 && !ferror(stdout)) {
+    while (has_started && is_watch && fflush(stdout) == 0 && !ferror(stdout)) {
         uv_sleep((unsigned)settings->interval_ms);
         if (show_reading(call, settings, &known)) continue;
         fflush(stdout);
@@ -54,11 +60,11 @@ static int show_stats(struct invocation *call, void *ctx) {
 }
 
 int stats_main(int argc, char **argv) {
-    struct settings settings = {0};
+    struct settings settings = {.interval_ms = ONCE};
     /* clang-format off */
     const struct flag flags[] = {
-        {.name = "watch", .letter = 'w', .value_name = "INTERVAL", .implied = "2s", .duration_ms = &settings.interval_ms,
-         .min = SHORTEST_INTERVAL_MS, .max = LONGEST_INTERVAL_MS, .help = "Read again and again. Default: every 2s."},
+        {.name = "watch", .letter = 'w', .value_name = "INTERVAL", .implied = "2s",
+         .duration_ms = &settings.interval_ms, .help = "Read again and again. Default: every 2s."},
         {.name = "all", .on = &settings.shows_all, .help = "List every endpoint, not the 30 that most need a look."},
         {.name = "json", .on = &settings.as_json, .help = "Print each reading as one line of JSON."},
         {0},

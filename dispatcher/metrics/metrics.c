@@ -2,7 +2,7 @@
 
 #include "dispatcher/metrics/exposition.h"
 
-#define FOR_EACH(each, array, count) for (__typeof__(*(array)) *each = (array); each != (array) + (count); each++)
+#define FOR_EACH(each, array, count) for (__typeof__(*(array)) *(each) = (array); (each) != (array) + (count); (each)++)
 #define EACH_POOL(each) FOR_EACH(each, stats->pools, stats->pool_count)
 #define EACH_ENDPOINT(each) FOR_EACH(each, stats->endpoints, stats->endpoint_count)
 #define EACH_LISTENER(each) FOR_EACH(each, stats->endpoints + stats->endpoint_count, stats->listener_count)

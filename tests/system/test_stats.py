@@ -45,7 +45,7 @@ def busy(module_fleet, module_endpoints):
 
 @pytest.fixture(scope="module")
 def api(busy):
-    return Api(int(busy.dispatcher.url.rsplit(":", 1)[1]))
+    return Api(busy.dispatcher.port)
 
 
 def test_an_idle_fleet_shows_its_daemons_and_needs_no_advice(busy):
@@ -115,6 +115,17 @@ def test_watch_keeps_reading(busy):
     times = [json.loads(line)["time"] for line in watch.wait_for_log("}$", count=3)]
     watch.kill()
     assert times == sorted(set(times))
+    assert "from 100ms" in busy.cli("stats", "--watch=0", expect=2).stderr
+
+
+def test_calls_of_over_a_minute_ago_leave_the_recent_figures(busy, api):
+    busy.redis.eval("""local meter = cmsgpack.unpack(redis.call("HGET", KEYS[1], "steady"))
+                       for _, slice in ipairs(meter.slices) do slice.first.at = slice.first.at - 61000 end
+                       redis.call("HSET", KEYS[1], "steady", cmsgpack.pack(meter))""", 1, "muster:v1:meters")
+
+    steady = entry(stats(busy), "endpoints", "steady")
+    assert (steady["latency_ms"], steady["success_rate"], steady["arrivals_per_second"]) == (None, None, None)
+    assert 'muster_call_duration_seconds_count{endpoint="steady"} 6' in api.get("/metrics").text
 
 
 def test_a_stopping_worker_reports_its_last_calls_and_a_removed_endpoint_leaves_only_totals(fleet, endpoints):
@@ -158,6 +169,17 @@ def test_a_long_list_shows_the_endpoints_that_need_a_look(fleet, endpoints):
     table = fleet.cli("stats").stdout
     assert [line.split()[:2] for line in table.splitlines() if line[1:2].isdigit()][0] == ["e333", "paused"]
     assert "420 quieter ones are left out" in table and "e449" in fleet.cli("stats", "--all").stdout
+
+
+def test_a_watch_outlasts_an_outage(fleet, redis_server):
+    watch = fleet.spawn("muster", "stats", "--watch=100ms")
+    watch.wait_for_log("0 tasks running")
+    redis_server.kill()
+    watch.wait_for_log("^muster stats: ")
+    readings = len(watch.lines("0 tasks running"))
+    redis_server.start()
+    watch.wait_for_log("0 tasks running", count=readings + 1)
+    watch.kill()
 
 
 def test_an_empty_redis_gets_advice_and_a_missing_one_an_error(fleet, redis_server):

@@ -7,13 +7,13 @@
 struct situation {
     int idle_workers, busy_workers;
     int64_t slots_free; /* Of the busy workers' slots. */
-    enum on_full on_full;
     struct endpoint spec;
     struct gate_status gate;
     int64_t waiting, wait_ms;
     double arrivals, starts;
     int64_t latency_ms, successes, failures;
     struct shard_census shard;
+    enum on_full on_full;
     bool lacks_dispatcher;
     const char *missing_secret;
     size_t copies; /* More endpoints just like it. */
