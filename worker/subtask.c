@@ -101,6 +101,8 @@ void subtasks_use_permits(struct site *site) {
         } else if (offer.down || (offer.held_for_ms && subtask->brief->due_ms < held_until_ms)) {
             stop_awaiting(subtask);
             fail_at_gate(subtask, offer.down ? 0 : offer.held_for_ms);
+        } else if (!site->endpoint) {
+            subtask_interrupt(subtask); /* Nobody can resume a removed endpoint, so its permit may never come. */
         } else if (!offer.held_for_ms) {
             break;
         }

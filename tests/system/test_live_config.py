@@ -106,3 +106,15 @@ def test_a_call_that_fails_after_its_endpoint_was_removed_does_not_wait_for_ever
 
     assert fleet.wait(task) == "error"
     assert len(removed.requests) == 1
+
+
+def test_removing_an_endpoint_drops_a_subtask_that_waits_between_pages(fleet, endpoints):
+    kept, removed = endpoints.add("kept"), endpoints.add("removed", [1])
+    fleet.start({"endpoints": [kept, removed.config(rate="1/h")], "types": {"default": {"pages": {"by": "number"}}}})
+    task = fleet.submit(endpoints=["removed"], deadline="1d")
+    removed.wait_for_requests()
+
+    fleet.reload([kept])
+
+    assert (fleet.wait(task), fleet.errors(task)) == ("error", {0: "dropped"})
+    assert len(removed.requests) == 1
