@@ -197,6 +197,13 @@ def test_a_failure_is_judged(client, settings, before, case, verdict):
     assert Controller(client, **settings).sync(cases=[case], **before)["verdicts"] == [verdict]
 
 
+@pytest.mark.parametrize("in_use, rests", [(2, False), (3, True)])
+def test_a_retry_after_at_the_least_concurrency_does_not_pin_the_limit_there(client, in_use, rests):
+    gate = Controller(client, min=2, max=9)
+    gate.sync(finished=in_use, overloads=1, retry_after_ms=60000)
+    assert ("rest_ms" in gate.gate["adaptive"]) == rests
+
+
 def retries_granted(gate, **report):
     return gate.sync(cases=[RETRY] * 1000, **report)["verdicts"].count("retry")
 

@@ -102,7 +102,7 @@ end
 local function take_pause(state, range, report, in_use, was_paused)
     local is_proven = state.served >= PROVING_ROUNDS * state.limit
     state.served = 0
-    if is_proven then return end
+    if is_proven or in_use <= range.min then return end -- Then a quota is the likelier cause.
     local accepted = (was_paused and state.limit or in_use) - report.overloads
     local limit = clamp(math.max(accepted, math.floor(state.limit / 2)), range.min, state.limit)
     rest(state, limit, limit, UP)
