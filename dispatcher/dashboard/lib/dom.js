@@ -90,8 +90,9 @@ function update(node, model) {
     if (node instanceof Element && model instanceof Element) {
         copyAttributes(node, model);
         patch(node, [...model.childNodes]);
-    } else if (node && node.nodeValue !== model.nodeValue && !isSelected(node)) {
-        node.nodeValue = model.nodeValue;
+    } else if (node && node.nodeValue !== model.nodeValue) {
+        // Selected text stays as it is, except on a button, which must say what it does.
+        if (!isSelected(node) || node.parentElement?.matches("button")) node.nodeValue = model.nodeValue;
     }
     return node ?? model;
 }
