@@ -6,6 +6,7 @@ import pytest
 import redis
 
 from harness import ROOT, Reply, wait_for
+from histories import History
 
 
 def rules(name):
@@ -39,7 +40,8 @@ def test_the_whole_job_runs_under_the_daemons_rules(lab, redis_server, endpoints
                       endpoints.add("flaky", Reply(status=503), Reply(status=404), [{"n": -1}])],
         "types": {"default": {}, "first": {"endpoints": ["big"], "then": "second"},
                   "second": {"endpoints": ["echo"], "merge": {}}},
-        "listeners": [{"name": "hook", "on": ["task.end"], "url": hook.url}]}, listen=True)
+        "listeners": [{"name": "hook", "on": ["task.end"], "url": hook.url}]},
+        dispatcher_flags=History(fleet).flags, listen=True)
 
     merged = fleet.run(endpoints=["big", "flaky"], merge={"sort": ["n"]}, require="all", expect="error")
     fleet.cli("retry", merged, "--wait")
@@ -53,7 +55,9 @@ def test_the_whole_job_runs_under_the_daemons_rules(lab, redis_server, endpoints
     wait_for(fleet.rejected)
     hook.wait_for_requests(2)
     fleet.cli("status", merged)
-    fleet.cli("doctor")
+    for command in "doctor", "stats", "events":
+        fleet.cli(command)
+    History(fleet).catch_up()
     fleet.worker.stop()
     assert redis_server.client.execute_command("ACL LOG") == []
 

@@ -53,6 +53,7 @@ def test_tasks_spread_over_the_primaries_and_are_seen_as_one_fleet(fleet, cluste
     for n, task in one_a_primary.values():
         assert json.loads(fleet.cli("result", task).stdout) == [n]
         assert http(f"/v1/tasks/{urllib.parse.quote(task)}")["state"] == "end"
+    assert len(http("/v1/stats")["workers"]) == len(json.loads(fleet.cli("stats", "--json").stdout)["workers"]) == 1
     assert "shards: 3 on 3 primaries" in fleet.cli("doctor").stdout
 
 

@@ -1,10 +1,12 @@
 """This release takes over what each recorded release left behind; see upgrade/story.py."""
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from harness.promises import check_complete, check_echoed
+from histories import History
 from upgrade import snapshot, story
 
 RELEASES = sorted((Path(__file__).parent / "upgrade" / "releases").iterdir())
@@ -43,3 +45,17 @@ def test_unfinished_tasks_finish_and_a_failed_one_can_be_retried(inherited, endp
         assert inherited.wait(task) == "end"
         assert [json.loads(row)["n"] for row in inherited.result(task)] == order
     assert not endpoints["rows"].requests  # Its answers were all in.
+
+
+def test_the_history_can_be_read_and_added_to(inherited, release, endpoints):
+    history = History(inherited)
+    shutil.copy(release / "history.db", history.path)
+    found = history.search()
+    assert [(task["id"], task["state"]) for task in found["tasks"]] == [("failed", "error"), ("ended", "end")]
+    assert [(failure["endpoint"], failure["count"]) for failure in found["failures"]] == [("broken", 1)]
+
+    inherited.start_dispatcher(*history.flags, "--history-retention", story.TEN_YEARS)
+    inherited.cli("cancel", "waiting")
+    inherited.wait("waiting")
+    history.catch_up()
+    assert [task["id"] for task in history.search()["tasks"]] == ["waiting", "failed", "ended"]

@@ -1,8 +1,10 @@
 """Records the built release. Run it once for each release: cd tests/system && python3 -m upgrade"""
+import shutil
 import tempfile
 from pathlib import Path
 
 from harness import Lab, process
+from histories import History
 from upgrade import snapshot, story
 
 process.isolate_environment()
@@ -12,4 +14,5 @@ with tempfile.TemporaryDirectory() as scratch, Lab(scratch) as lab:
     release.mkdir(parents=True, exist_ok=True)
     story.play(fleet, lab.endpoints)
     snapshot.save(fleet.raw, release / "redis.jsonl")
+    shutil.copy(History(fleet).path, release / "history.db")
 print(f"Wrote {release}")

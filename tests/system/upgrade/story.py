@@ -1,5 +1,6 @@
 """The fleet whose data is kept: two configs, and a task in each stage of its life."""
 from harness import Reply, wait_for
+from histories import History
 
 TEN_YEARS = "3650d"
 ROWS = '[{"n":3,"price":19.990},{"n":1,"id":12345678901234567890}]'
@@ -20,7 +21,7 @@ def play(fleet, endpoints):
     endpoints.add("rows", ROWS)
     endpoints.add("broken", Reply(status=404))
     endpoints.add("slow", held=True)
-    fleet.start(config(endpoints, retries=1))
+    fleet.start(config(endpoints, retries=1), dispatcher_flags=History(fleet).flags)
     fleet.reload(config(endpoints))
 
     fleet.run(id="ended", endpoints=["rows"], merge={"sort": ["n"], "source": "from"})
@@ -32,5 +33,6 @@ def play(fleet, endpoints):
     fleet.worker.kill()
 
     fleet.wait_until_admitted(fleet.submit(id="waiting", endpoints=["slow"], items=[1, "two", [3]]))
+    History(fleet).catch_up()
     fleet.dispatcher.stop()
     fleet.submit(id="unread", endpoints=["slow"], items=[4])
