@@ -34,13 +34,14 @@ def busy(module_fleet, module_endpoints):
     add = module_endpoints.add
     return module_fleet.start({
         "defaults": {"timeout": "5m", "retries": 0},
-        "pools": {"small": {"core": 1, "max": 2, "queue": 3, "on_full": "wait"}, "unserved": {"queue": 4}},
+        "pools": {"small": {"core": 1, "max": 2, "queue": 3, "on_full": "wait"}, "unserved": {"queue": 4},
+                  "lossy": {"queue": 5, "on_full": "drop_oldest"}},
         "endpoints": [
             add("steady", Reply({}, delay=0.2)), add("mixed", Reply(status=404), {}),
             add("crowded", held=True).config(pool="small"), add("orphan").config(pool="unserved"),
             add("paced").config(rate="5/s"), add("down", Reply(status=500)).config(breaker={"failures": 2}),
-            add("single", held=True).config(concurrency=1)],
-    }, workers=2, worker_flags=("--pools", "default,small"), listen=True)
+            add("single", held=True).config(concurrency=1), add("shedding").config(rate="5/s", pool="lossy")],
+    }, workers=2, worker_flags=("--pools", "default,small,lossy"), listen=True)
 
 
 @pytest.fixture(scope="module")
@@ -100,14 +101,16 @@ def test_each_thing_that_holds_work_back_is_named(busy, api):
         busy.cancel(task)
 
 
-def test_arrivals_are_measured_even_though_most_only_join_the_backlog(busy, api):
+@pytest.mark.parametrize("name", ["paced", "shedding"])
+def test_arrivals_are_measured_even_though_most_only_wait_or_are_dropped(busy, api, name):
     def arrives_faster_than_it_starts():
-        busy.submit(endpoints=["paced"], items=list(range(20)))
-        paced = entry(api.get("/v1/stats").json, "endpoints", "paced")
+        busy.submit(endpoints=[name], items=list(range(20)))
+        paced = entry(api.get("/v1/stats").json, "endpoints", name)
         return paced["starts_per_second"] and paced["arrivals_per_second"] > 2 * paced["starts_per_second"]
 
     wait_for(arrives_faster_than_it_starts)
-    assert "raise its `rate` to " in await_advice(api, 'Endpoint "paced" is at its rate of 5/s')
+    if name == "paced":  # A queue that sheds never waits long enough for advice on its rate.
+        assert "raise its `rate` to " in await_advice(api, 'Endpoint "paced" is at its rate of 5/s')
 
 
 def test_watch_keeps_reading(busy):

@@ -42,7 +42,7 @@ local endpoints, reply = { unpack(ARGV, 2) }, {}
 local backlogs = batch.read(keys.waiting, endpoints)
 for i, packed in ipairs(batch.read(keys.meters, endpoints)) do
     local meter, waiting = meters.unpack(packed), math.max(backlogs[i] or 0, 0)
-    local span_ms, arrivals, claims = meters.flow(meter, waiting)
+    local span_ms, arrivals, claims = meters.flow(meter, endpoints[i], waiting)
     for _, field in ipairs({
         waiting, waiting > 0 and oldest_wait(endpoints[i]) or 0, span_ms, arrivals, claims,
         flatten(meter.total), flatten(meters.recent(meter)), meter.errors,

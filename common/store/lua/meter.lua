@@ -16,7 +16,7 @@ memory.proceed_when_full()
 for i, packed in ipairs(batch.read(keys.meters, endpoints)) do
     if pools[i] then -- Else it has left the config.
         local meter = meters.unpack(packed)
-        meters.add(meter, ARGV[3 * i], ARGV[3 * i + 1], math.max(waiting[i] or 0, 0))
+        meters.add(meter, endpoints[i], math.max(waiting[i] or 0, 0), ARGV[3 * i], ARGV[3 * i + 1])
         updates[#updates + 1] = endpoints[i]
         updates[#updates + 1] = cmsgpack.pack(meter)
     end

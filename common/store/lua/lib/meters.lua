@@ -1,9 +1,10 @@
 -- meters: what workers have measured of each endpoint in this shard. An endpoint's meter has:
 --   total     a tally, which is a table of cell -> count: see tally.c
 --   slices    the last minute, oldest first. Each has a `tally`, and the reading `first` from when it began
---   last      the latest reading: at (time), waiting (the backlog), claims (in total)
+--   last      the latest reading: at (time), waiting (the backlog), claims and dropped (in total)
 --   errors    the latest failed calls as JSON, oldest first
 local clock = require("clock")
+local keys = require("keys")
 
 local meters = {}
 
@@ -19,11 +20,12 @@ function meters.unpack(packed)
     return meter
 end
 
-local function reading(meter, waiting)
-    return { at = clock.now(), waiting = waiting, claims = meter.total[CLAIMS_CELL] or 0 }
+local function reading(meter, endpoint, waiting)
+    local dropped = tonumber(redis.call("HGET", keys.counters, "subtask\tdropped\t" .. endpoint)) or 0
+    return { at = clock.now(), waiting = waiting, claims = meter.total[CLAIMS_CELL] or 0, dropped = dropped }
 end
 
-function meters.add(meter, cells, errors, waiting)
+function meters.add(meter, endpoint, waiting, cells, errors)
     local slice = meter.slices[#meter.slices]
     if not slice or clock.now() - slice.first.at >= SLICE_MS then
         slice = { tally = {} }
@@ -34,7 +36,7 @@ function meters.add(meter, cells, errors, waiting)
         meter.total[cell] = (meter.total[cell] or 0) + count
         slice.tally[cell] = (slice.tally[cell] or 0) + count
     end
-    meter.last = reading(meter, waiting)
+    meter.last = reading(meter, endpoint, waiting)
     slice.first = slice.first or meter.last
     for line in string.gmatch(errors, "[^\n]+") do
         meter.errors[#meter.errors + 1] = line
@@ -56,16 +58,17 @@ function meters.recent(meter)
 end
 
 -- Returns a span of recent time, or 0 if it is too soon to tell, and the subtasks that arrived and were claimed in it.
--- Whatever arrives is either claimed or adds to the backlog, so admission need not count anything.
-function meters.flow(meter, waiting)
+-- Whatever arrives is claimed, is dropped or adds to the backlog, so admission need not count anything.
+function meters.flow(meter, endpoint, waiting)
     if not meter.slices[1] then
         return 0, 0, 0
     end
     -- While workers report, the backlog of this instant is ahead of the claims that they have told of.
-    local last = clock.now() - meter.last.at < QUIET_MS and meter.last or reading(meter, waiting)
+    local last = clock.now() - meter.last.at < QUIET_MS and meter.last or reading(meter, endpoint, waiting)
     local first = meter.slices[1].first
     local span_ms, claims = last.at - first.at, last.claims - first.claims
-    return span_ms >= SHORTEST_SPAN_MS and span_ms or 0, math.max(claims + last.waiting - first.waiting, 0), claims
+    local arrivals = claims + (last.dropped - first.dropped) + (last.waiting - first.waiting)
+    return span_ms >= SHORTEST_SPAN_MS and span_ms or 0, math.max(arrivals, 0), claims
 end
 
 return meters
