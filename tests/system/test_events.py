@@ -41,8 +41,9 @@ def test_people_get_one_line_an_event_whatever_its_text(sharded):
     sharded.push({"id": "x\n\x1b[2J\u202e"})
     wait_for(sharded.rejected)
 
-    failure, refusal = sharded.cli("events", "--event", "subtask", "--event", "task.rejected", "-n", 2).stdout.splitlines()
+    shown = sharded.cli("events", "--event", "subtask", "--event", "task.rejected", "-n", 2)
 
+    failure, refusal = shown.stdout.splitlines()
     assert f'subtask.failed id={THIRD} round=1 type=default index=1 count=1 endpoint="the depot"' in failure
     assert "task.rejected" in refusal and refusal.isascii() and refusal.isprintable()
 

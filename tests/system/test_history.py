@@ -154,7 +154,8 @@ def test_only_what_outlives_the_retention_is_deleted(fleet):
 
     fleet.start_dispatcher(*history.flags, "--history-retention", "1h")
 
-    wait_for(lambda: [history.count(t) for t in ("tasks", "failures", "answers", "events", "gaps")] == [100, 100, 0, 0, 0])
+    left = {"tasks": 100, "failures": 100, "answers": 0, "events": 0, "gaps": 0}
+    wait_for(lambda: {table: history.count(table) for table in left} == left)
 
 
 def run_and_crash(path, script):

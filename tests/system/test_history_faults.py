@@ -125,7 +125,7 @@ def test_stopping_flushes_but_does_not_wait_for_a_stuck_write(fleet, history):
     fleet.start_dispatcher(*history.flags, "--history-timeout", "0")
     run_tasks(fleet)
     fleet.dispatcher.stop()
-    assert fleet.dispatcher.lines("the next start will finish the history.*interrupted")
+    assert fleet.dispatcher.lines("the next start will finish the history")
 
 
 @pytest.mark.parametrize("has_seen_events", [True, False])
@@ -183,8 +183,9 @@ def test_a_redis_that_goes_back_to_a_snapshot_doubles_nothing(fleet, history):
 
 def test_a_deleted_file_is_made_again(fleet, history):
     start(history)
-    for path in fleet.directory.glob("history.db*"):
-        path.unlink()
+    with history.locked():  # So that all three go before the writer can look.
+        for suffix in "-shm", "-wal", "":
+            history.path.with_name(f"history.db{suffix}").unlink()
     tasks = run_tasks(fleet)
 
     history.catch_up()

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from harness import Reply, stays, wait_for
+from harness import ROOT, Reply, stays, wait_for
 
 QUICK = {"backoff": {"first": "1ms", "max": "5ms"}}
 
@@ -12,6 +12,7 @@ QUICK = {"backoff": {"first": "1ms", "max": "5ms"}}
 def shared(module_fleet, module_endpoints):
     module_endpoints.add("echo")
     module_endpoints.add("broken", Reply(status=404))
+    module_fleet.env["MUSTER_SECRET_HOOK"] = "a plain key"
     return module_fleet.start([module_endpoints["echo"]])
 
 
@@ -98,7 +99,7 @@ def test_a_hanging_listener_delays_no_task_no_lower_order_and_no_other_event(fle
     failed = fleet.run(type="doomed", expect="error")
 
     assert (ids(before, 30), ids(other, 1)) == (sorted(tasks), [failed])
-    assert 0 < hung.open < 8 and not after.requests
+    assert len(hung.wait_for_requests()) < 8 and not after.requests
     hung.release()
     assert ids(after, 30) == sorted(tasks)
 
@@ -166,6 +167,17 @@ def test_a_removed_listener_is_dropped_and_holds_up_nobody(fleet, endpoints):
     assert ids(after, 5) == sorted(tasks)
     assert [event["listener"] for event in fleet.events("listener.dropped")] == ["gone"] * 4
     assert len(gone.requests) == 1
+
+
+def test_the_documented_check_accepts_a_signature_and_refuses_a_forgery(fleet, endpoints):
+    hook, names = endpoints.add("hook"), {}
+    exec((ROOT / "docs" / "events.md").read_text().split("```python\n")[1].split("```")[0], names)
+    fleet.listen(hook.config(on=["task.end"], secret="{{secret.HOOK}}"))
+    fleet.run()
+    delivery, = hook.wait_for_requests()
+
+    assert names["is_genuine"](b"a plain key", delivery.headers, delivery.body)
+    assert not names["is_genuine"](b"a plain key", delivery.headers, delivery.body + b" ")
 
 
 def test_a_delivery_outlives_the_worker_that_was_making_it(fleet, endpoints):

@@ -69,7 +69,7 @@ def bare(rig, load):
         with mock.patch.dict(os.environ, MUSTER_BIN_DIR=program("bare")):
             fleet = lab.fleet().start(rig.instant_site.endpoints())
         figures = drive_muster(fleet, rig.instant_site, load)
-        assert not fleet.redis.exists(fleet.key("events"), fleet.key("v1:counters")) + len(fleet.redis.keys("*meter*"))
+        assert not fleet.redis.exists(*map(fleet.key, ("events", "v1:counters", "v1:meters")))
         return figures
 
 

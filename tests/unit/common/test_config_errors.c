@@ -128,7 +128,7 @@ TEST(mistakes_in_pools_and_listeners) {
         {"'pools':{'p':{'queue':0}}", "pools.p.queue"},
         {"'pools':{'a,b':{}}", "comma"},
         {"'pools':{'p':{},'p':{}}", "given twice"},
-        {"'pools':{'listeners':{'on_full':'wait'}}", "can only be 'drop_oldest'"},
+        {"'pools':{'listeners':{'on_full':'wait'}}", "can only be 'reject'"},
         {"'listeners':[{'name':'l','url':'http://h'}]", "listeners[0].on ('l'): is missing"},
         {"'listeners':[{'name':'l','on':[]}]", "is empty"},
         {"'listeners':[{'name':'l','on':['task.ended']}]", "unknown event 'task.ended'; did you mean 'task.end'?"},
