@@ -4,8 +4,8 @@
 #include "lua_scripts.h"
 
 int tries_suspicion(struct tries tries) {
-    if (tries.workers_lost < 2) return 0;
-    return tries.workers_lost == 2 ? 1 : FULL_TOLERANCE;
+    if (tries.workers_lost < 3) return 0;
+    return tries.workers_lost == 3 ? 1 : FULL_TOLERANCE;
 }
 
 bool ref_is_delivery(struct span ref) { return span_starts_with(ref, SPAN("!")); }

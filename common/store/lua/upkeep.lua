@@ -18,7 +18,8 @@ local sweeping = require("sweeping")
 local tasks = require("tasks")
 
 local dispatcher = ARGV[2]
-local FORMAT, TICK_MS, AT_ONCE, ORPHAN_TTL_MS = 1, 1000, 100, 600000
+-- A tick is under a second, so that a cancel is met within one even when no dispatcher is there to see it come.
+local FORMAT, TICK_MS, AT_ONCE, ORPHAN_TTL_MS = 1, 900, 100, 600000
 
 local now = clock.now()
 local next_due = now + TICK_MS

@@ -6,7 +6,7 @@
 local suspicion = { TOLERANCE = 64, LOSSES_TO_GIVE_UP = 5 }
 
 function suspicion.weight(losses)
-    return losses < 2 and 0 or losses == 2 and 1 or suspicion.TOLERANCE
+    return losses < 3 and 0 or losses == 3 and 1 or suspicion.TOLERANCE
 end
 
 return suspicion

@@ -7,7 +7,7 @@ local keys = require("keys")
 
 local sweeping = {}
 
-local PERIOD_MS, ENDPOINTS_AT_ONCE = 900, 100
+local PERIOD_MS, ENDPOINTS_AT_ONCE = 800, 100
 
 -- Eviction can take a task away with its subtasks still counted. With nothing under way, nothing waits.
 local function reset_backlog_if_idle()
