@@ -63,15 +63,32 @@ static void print_failures(struct span failures) {
     grid_print(&grid, stdout);
 }
 
+static void print_refusals(struct span refusals) {
+    struct grid grid = {0};
+    struct span refusal;
+    for (struct json_walk walk = json_walk_into(refusals); json_next_element(&walk, &refusal);) {
+        grid_row(&grid, TONE_BAD);
+        grid_number(&grid, "refused", object_get_integer(refusal, "count"));
+        add_text(&grid, refusal, "code");
+        add_time(&grid, refusal, "last");
+        add_text(&grid, refusal, "id");
+        add_text(&grid, refusal, "reason");
+    }
+    grid_print(&grid, stdout);
+}
+
 static void print_tables(const struct invocation *call, struct span found, int64_t limit) {
-    struct span tasks = json_member(found, SPAN("tasks")), failures = json_member(found, SPAN("failures")), gap;
-    size_t task_count = json_count(tasks), failure_count = json_count(failures);
+    struct span tasks = json_member(found, SPAN("tasks")), failures = json_member(found, SPAN("failures"));
+    struct span refusals = json_member(found, SPAN("refusals")), gap;
+    size_t task_count = json_count(tasks), failure_count = json_count(failures), refusal_count = json_count(refusals);
     print_tasks(tasks);
     if (task_count && failure_count) putchar('\n');
     print_failures(failures);
+    if ((task_count || failure_count) && refusal_count) putchar('\n');
+    print_refusals(refusals);
     fflush(stdout);
 
-    if (!task_count && !failure_count)
+    if (!task_count && !failure_count && !refusal_count)
         invocation_note(call, "%s", "nothing matches");
     else if (limit > 0 && task_count == (size_t)limit)
         invocation_note(call, "only the newest %lld task%s; --limit shows more", PLURAL_ARGS(limit));

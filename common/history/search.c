@@ -28,6 +28,14 @@ static const char FAILURES[] =
     "  (SELECT id, started FROM tasks WHERE ended >= :since AND state = :state AND failed > 0))"
     " GROUP BY endpoint, code ORDER BY 3 DESC, endpoint, code LIMIT 10000";
 
+/* A refusal concerns no endpoint, and its state is error. */
+static const char REFUSALS[] =
+    "SELECT json_extract(fields, '$.code') AS code, count(*) AS count, max(time) AS last,"
+    " json_extract(fields, '$.id') AS id, json_extract(fields, '$.reason') AS reason FROM events"
+    " WHERE :endpoint IS NULL AND :state IS NOT 'end' AND time >= :since AND time < :until AND event = 'task.rejected'"
+    " AND (:type IS NULL OR json_extract(fields, '$.type') = :type)"
+    " AND (:task IS NULL OR json_extract(fields, '$.id') = :task) GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 1000";
+
 static const char GAPS[] = "SELECT since AS \"from\", until AS \"to\" FROM gaps"
                            " WHERE until >= :since AND since < :until ORDER BY until DESC LIMIT 1000";
 
@@ -122,12 +130,13 @@ static int is_out_of_patience(void *ctx) {
     return terms->gave_up;
 }
 
-/* In one transaction, so that the three lists agree. */
+/* In one transaction, so that the lists agree. */
 static bool write_lists(struct database *db, struct terms *terms, struct buffer *out, struct error *err) {
     terms->give_up_ms = clock_monotonic_ms() + terms->search->patience_ms;
     sqlite3_progress_handler(db->handle, STEPS_BETWEEN_LOOKS_AT_THE_CLOCK, is_out_of_patience, terms);
     bool is_whole = database_run(db, "BEGIN", err) && write_rows(db, "{\"tasks\":", TASKS, terms, out, err) &&
                     write_rows(db, ",\"failures\":", FAILURES, terms, out, err) &&
+                    write_rows(db, ",\"refusals\":", REFUSALS, terms, out, err) &&
                     write_rows(db, ",\"gaps\":", GAPS, terms, out, err);
     buffer_append_text(out, "}\n");
     return is_whole;

@@ -10,13 +10,13 @@ enum { SEARCH_DEFAULT_LIMIT = 100 };
 struct search {
     const char *since, *until; /* A duration back from now, or a time. */
     const char *state, *type, *endpoint, *task;
-    int64_t limit; /* Of tasks. Failures are summed over all that match. */
+    int64_t limit; /* Of tasks. Failures and refusals are summed over all that match. */
 
     bool is_local;       /* A time without a zone is this machine's, not UTC. */
     int64_t patience_ms; /* 0 for no bound. */
 };
 
-/* Appends one line of JSON: "tasks", "failures" and "gaps". ERROR_INPUT is about the search. If it is about the file,
- * the error's kind is `file_fault`. */
+/* Appends one line of JSON: "tasks", "failures", "refusals" and "gaps". ERROR_INPUT is about the search. If it is about
+ * the file, the error's kind is `file_fault`. */
 bool search_history(const char *path, const struct search *search, enum error_kind file_fault, struct buffer *out,
                     struct error *err);

@@ -197,6 +197,12 @@ def test_history_is_filtered_and_sums_up_failures(browser, site, fleet):
     assert browser.find("Failed endpoint").get_property("value") == ODD_NAME
 
 
+def test_history_shows_refusals(browser, site, fleet):
+    task = fleet.run(endpoints=[MARKUP], expect="error")
+    browser.open(f"{site}#/history?task={task}")
+    wait_for(lambda: browser.click("Show") or browser.column("Its id", card("Refusals by code")) == [task])
+
+
 def test_an_expired_task_leads_to_its_history(browser, site, fleet):
     browser.expect_failed_requests("/v1/tasks/.* 404")
     task = fleet.submit(endpoints=["north"], ttl="1s")

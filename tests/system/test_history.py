@@ -75,6 +75,19 @@ def test_the_command_and_the_route_filter_alike(history, name, value, tasks, end
     assert Api(history.fleet.dispatcher.port).get(f"/v1/history?{name}={value.replace(' ', '%20')}").json == found
 
 
+def test_refusals_are_summed_by_code_and_filtered(history):
+    event, = history.fleet.events("task.rejected", "refused")
+    refusal = {"code": "unknown_endpoint", "count": 1, "last": int(event["time"]), "id": "refused",
+               "reason": event["reason"]}
+
+    for flags in (), ("--state", "error"), ("--task", "refused"), ("--since", "1h"):
+        assert history.search(*flags)["refusals"] == [refusal]
+    for flag in "--state=end", "--task=fine", "--type=orders", "--endpoint=good", "--until=1h":
+        assert history.search(flag)["refusals"] == []
+    shown = history.fleet.cli("history", *history.flags, "--task", "refused")
+    assert shown.stdout.splitlines()[-1].split()[:2] == ["1", "unknown_endpoint"] and not shown.stderr
+
+
 def test_a_time_without_a_zone_is_local(history):
     ended = history.search("--task", "huge")["tasks"][0]["ended"]
     utc = datetime.datetime(1970, 1, 1) + datetime.timedelta(milliseconds=ended)

@@ -40,7 +40,9 @@
  * @typedef {{ id: string, round: number, type: string | null, state: string, total: number, ok: number, failed: number,
  *     reason: string | null, ended: number, duration_ms: number }} EndedTask
  * @typedef {{ endpoint: string, code: string, count: number, last: number, message: string }} FailureSum
- * @typedef {{ tasks: EndedTask[], failures: FailureSum[], gaps?: { from: number, to: number }[] }} History
+ * @typedef {{ code: string, count: number, last: number, id: string | null, reason: string }} RefusalSum
+ * @typedef {{ tasks: EndedTask[], failures: FailureSum[], refusals: RefusalSum[],
+ *     gaps: { from: number, to: number }[] }} History
  */
 
 export {};

@@ -7,7 +7,7 @@ import { empty, loaded } from "../parts/states.js";
 import { table } from "../parts/table.js";
 import { badge, card, field, heading, progressGauge, select, taskLink, time, valuesOf } from "../parts/widgets.js";
 
-/** @import { EndedTask, FailureSum, History, View } from "../lib/types.js" */
+/** @import { EndedTask, FailureSum, History, RefusalSum, View } from "../lib/types.js" */
 
 const MOST_TASKS = 100;
 const FILTERS = { since: "24h", until: "", state: "", type: "", endpoint: "", task: "" };
@@ -34,10 +34,11 @@ export const historyView = ({ app, route, signal }) => {
     return () => [
         heading("History", "What ended, and what went wrong, after the tasks themselves have expired."),
         h("form", { name: "filters", class: "card filters", onsubmit }, controls(filters)),
-        loaded(history, ({ tasks, failures, gaps = [] }) => [
-            gaps.length > 0 && h("p", { class: "notice warn" }, "Events were lost before they could be written: ",
+        loaded(history, ({ tasks, failures, refusals, gaps }) => [
+            gaps.length > 0 && h("p", { class: "notice warn" }, "Events may be missing from ",
                 gaps.map(({ from, to }) => `${moment(from)} to ${moment(to)}`).join("; ")),
             card("Failures by endpoint", failuresTable(failures, filters)),
+            refusals.length > 0 && card("Refusals by code", refusalsTable(refusals)),
             card("Ended tasks", [
                 tasksTable(tasks),
                 tasks.length === MOST_TASKS &&
@@ -74,6 +75,17 @@ function failuresTable(failures, filters) {
         ["Latest", ({ last }) => time(last), "number"],
         ["Its cause", ({ message }) => message, "prose"],
     ], { key: ({ endpoint, code }) => `${code} ${endpoint}`, none: empty("No failures match.") });
+}
+
+/** @param {RefusalSum[]} refusals */
+function refusalsTable(refusals) {
+    return table(refusals, [
+        ["Code", ({ code }) => h("code", {}, code)],
+        ["Refused", (sum) => count(sum.count), "number"],
+        ["Latest", ({ last }) => time(last), "number"],
+        ["Its id", ({ id }) => h("code", {}, id)],
+        ["Its reason", ({ reason }) => reason, "prose"],
+    ], { key: ({ code }) => code, none: null });
 }
 
 /** @param {EndedTask[]} tasks */
