@@ -11,12 +11,14 @@
 
 enum { STEPS_BETWEEN_LOOKS_AT_THE_CLOCK = 10000 };
 
-/* Each column becomes a JSON member of its name. A round is known by its task's id and its start. */
+/* Each column becomes a JSON member of its name. A round is known by its task's id and its start. Its failures lie
+ * between its start and its end, which keeps a search by endpoint to the index on time. */
 static const char TASKS[] =
     "SELECT id, round, type, state, total, ok, failed, code, reason, ended, ended - started AS duration_ms FROM tasks"
     " WHERE ended >= :since AND ended < :until AND (:state IS NULL OR state = :state)"
     " AND (:type IS NULL OR type = :type) AND (:task IS NULL OR id = :task)"
-    " AND (:endpoint IS NULL OR (id, started) IN (SELECT id, started FROM failures WHERE endpoint = :endpoint))"
+    " AND (:endpoint IS NULL OR (id, started) IN (SELECT id, started FROM failures WHERE endpoint = :endpoint"
+    "  AND time >= (SELECT min(started) FROM tasks WHERE ended >= :since AND ended < :until) AND time < :until))"
     " ORDER BY ended DESC, rowid DESC LIMIT :limit";
 
 /* Beside max(), SQLite takes a bare column from the row that has the maximum. */

@@ -88,6 +88,19 @@ def test_refusals_are_summed_by_code_and_filtered(history):
     assert shown.stdout.splitlines()[-1].split()[:2] == ["1", "unknown_endpoint"] and not shown.stderr
 
 
+def test_a_task_is_found_by_a_failure_from_before_the_period(lab):
+    history = History(lab.fleet())
+    history.fleet.start([], dispatcher_flags=history.flags)
+    history.catch_up()
+    ended = history.sql("SELECT time FROM streams")[0][0]
+    history.sql("INSERT INTO tasks VALUES ('long', ?, ?, 1, 'default', 'end', 2, 1, 1, NULL, NULL, '2-0', NULL)",
+                ended - 9000, ended)
+    history.sql("INSERT INTO failures VALUES ('long', ?, ?, 1, 'default', 0, 1, 'a', 'connect', NULL, 'no', '1-0')",
+                ended - 9000, ended - 9000)
+
+    assert rounds(history.search("--endpoint", "a", "--since", ended, "--until", ended + 1)) == [("long", 1)]
+
+
 def test_a_time_without_a_zone_is_local(history):
     ended = history.search("--task", "huge")["tasks"][0]["ended"]
     utc = datetime.datetime(1970, 1, 1) + datetime.timedelta(milliseconds=ended)
