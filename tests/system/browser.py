@@ -103,6 +103,18 @@ class Browser:
         finally:
             self.driver.set_window_size(**usual)
 
+    @contextlib.contextmanager
+    def in_zone(self, zone):
+        self._override_zone(zone)
+        try:
+            yield
+        finally:
+            self._override_zone("")
+
+    def _override_zone(self, zone):
+        self.driver.command_executor._commands["devtools"] = "POST", "/session/$sessionId/goog/cdp/execute"
+        self.driver.execute("devtools", {"cmd": "Emulation.setTimezoneOverride", "params": {"timezoneId": zone}})
+
     def expect_failed_requests(self, pattern):
         """Chromium logs every failed request, even one that the page handles. These are then no complaint."""
         self.expected_failures.append(pattern)

@@ -1,5 +1,6 @@
 """The dashboard, the browser client and the Vue example, in one real Chromium. Any console error fails a test."""
 import csv
+import datetime
 import json
 import signal
 from pathlib import Path
@@ -195,6 +196,18 @@ def test_history_is_filtered_and_sums_up_failures(browser, site, fleet):
     browser.click(ODD_NAME, card("Failures by endpoint"))
     wait_for(lambda: {good, bad} & set(browser.column("Task", card("Ended tasks"))) == {bad})
     assert browser.find("Failed endpoint").get_property("value") == ODD_NAME
+
+
+def test_history_takes_typed_times_as_local_like_those_it_shows(browser, site, fleet):
+    task = fleet.run(endpoints=["north"])
+    now = datetime.datetime.now(datetime.timezone(datetime.timedelta(hours=8)))
+    with browser.in_zone("Asia/Shanghai"):
+        browser.open(f"{site}#/history?task={task}")
+        browser.fill("Since", f"{now - datetime.timedelta(hours=1):%Y-%m-%d %H:%M}")
+        browser.fill("Until", f"{now + datetime.timedelta(hours=1):%Y/%m/%d %H:%M:%S}")
+        browser.click("Show")
+        wait_for(lambda: browser.evaluate("return location.hash.includes('until=2')"))
+        wait_for(lambda: browser.click("Show") or browser.column("Task", card("Ended tasks")) == [task])
 
 
 def test_history_shows_refusals(browser, site, fleet):

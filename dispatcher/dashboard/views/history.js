@@ -10,15 +10,17 @@ import { badge, card, field, heading, progressGauge, select, taskLink, time, val
 /** @import { EndedTask, FailureSum, History, RefusalSum, View } from "../lib/types.js" */
 
 const MOST_TASKS = 100;
+const ZONELESS = /^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[Tt ](\d\d?):(\d\d?)(?::(\d\d?(?:\.\d+)?))?)?$/;
 const FILTERS = { since: "24h", until: "", state: "", type: "", endpoint: "", task: "" };
 
 /** @type {View} */
 export const historyView = ({ app, route, signal }) => {
     const filters = Object.fromEntries(Object.entries(FILTERS).map(([name, usual]) =>
         [name, route.parameters.get(name) ?? usual]));
+    const search = { ...filters, since: withZone(filters.since), until: withZone(filters.until), limit: MOST_TASKS };
     /** @type {Resource<History>} */
     const history = new Resource(app,
-        (signal) => app.client.request("GET", ["history"], { ...filters, limit: MOST_TASKS, signal }), { signal });
+        (signal) => app.client.request("GET", ["history"], { ...search, signal }), { signal });
 
     /** @param {SubmitEvent & { target: HTMLFormElement }} event */
     function onsubmit(event) {
@@ -47,6 +49,19 @@ export const historyView = ({ app, route, signal }) => {
         ]),
     ];
 };
+
+/**
+ * The page shows local times, so a time typed without a zone is local too. The API would take it for UTC.
+ * @param {string} typed
+ */
+function withZone(typed) {
+    const parts = ZONELESS.exec(typed.trim());
+    if (!parts) return typed;
+    const [year, month, day, hour, minute, second] = parts.slice(1).map((part) => Number(part ?? 0));
+    const local = new Date(year, month - 1, day, hour, minute, 0, second * 1000);
+    const isReal = local.getMonth() === month - 1 && local.getDate() === day && local.getMinutes() === minute;
+    return isReal ? local.toISOString() : typed;
+}
 
 /** @param {Record<string, string>} filters */
 function controls(filters) {
