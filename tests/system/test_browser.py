@@ -188,6 +188,15 @@ def test_an_endpoint_is_paused_and_resumed(browser, site, fleet, depots):
     browser.see(task, card("Recent errors"))
 
 
+def test_an_endpoint_that_hangs_is_not_shown_as_idle(browser, lab, endpoints):
+    own = lab.fleet().start([endpoints.add("hung"), endpoints.add("unused")], listen=True)
+    endpoints["hung"].hold()
+    own.submit(endpoints=["hung"])
+    browser.open(f"{own.dispatchers[0].url}/#/endpoints")
+    sees_column(browser, "Health", card("Health"), ["no answer yet", "idle"])
+    browser.open("about:blank")  # Before this fleet goes.
+
+
 def test_history_is_filtered_and_sums_up_failures(browser, site, fleet):
     good, bad = fleet.run(endpoints=["north"]), fleet.run(endpoints=[ODD_NAME], expect="error")
     browser.open(site + "#/history")

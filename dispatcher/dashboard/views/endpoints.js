@@ -103,10 +103,10 @@ function listenersTable(listeners) {
 }
 
 /** @param {Endpoint} endpoint */
-function health({ paused, breaker, success_rate }) {
+function health({ paused, breaker, success_rate, in_flight, waiting }) {
     if (paused) return badge("paused", "warn");
     if (breaker !== "closed" || (success_rate ?? 1) < FAILING_SHARE) return badge("failing", "bad");
-    if (success_rate === null) return badge("idle", "plain");
+    if (success_rate === null) return badge(in_flight + waiting > 0 ? "no answer yet" : "idle", "plain");
     return success_rate < HEALTHY_SHARE ? badge("unsteady", "warn") : badge("healthy", "good");
 }
 
