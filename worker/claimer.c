@@ -4,6 +4,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/bounds.h"
+#include "worker/lineup.h"
 #include "worker/session.h"
 #include "worker/share.h"
 #include "worker/subtask.h"
@@ -172,7 +173,7 @@ static void receive(struct claim *claim, struct claim_reader *reader, int used[M
     struct subtask *claimed = NULL;
     for (int i = 0; i < claim->request_count; i++)
         used[i] = open_subtasks(session, reader, &claim->requests[i], &claimed);
-    subtasks_enqueue(session->worker, claimed);
+    lineup_add(session->worker, claimed);
     while (claim_next_task(&again, &task)) briefs_release(&session->briefs, briefs_find(&session->briefs, task.ref));
     abandon_tasks(session, buffer_span(&claim->closed_refs));
     if (session->worker->phase == WORKER_HANDING_BACK) session_hand_back(session);

@@ -5,14 +5,14 @@
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "common/base/token.h"
 #include "common/model/units.h"
-#include "worker/backoff.h"
+#include "worker/attempts.h"
+#include "worker/lineup.h"
 #include "worker/session.h"
 
-enum { STARTS_A_TURN = 32, STARVED_REST_MS = 50, LOG_QUIET_MS = 5000 };
+enum { LOG_QUIET_MS = 5000 };
 
-static void finish(struct subtask *subtask, enum outcome_kind kind) {
+void subtask_finish(struct subtask *subtask, enum outcome_kind kind) {
     struct outcome *outcome = &subtask->outcome;
     outcome->kind = kind;
     outcome->mark.attempts = outcome->tries.attempts;
@@ -49,8 +49,7 @@ static void log_failure(const struct subtask *subtask) {
     site->failures_unlogged = 0;
 }
 
-/* `remark`, if not NULL, says why there is no further attempt. */
-static void fail(struct subtask *subtask, const struct failure *cause, const char *remark) {
+void subtask_fail(struct subtask *subtask, const struct failure *cause, const char *remark) {
     struct failure *failure = subtask->failure = NEW(struct failure);
     *failure = *cause;
     if (remark) {
@@ -60,11 +59,10 @@ static void fail(struct subtask *subtask, const struct failure *cause, const cha
     }
     subtask->outcome.failure = failure;
     log_failure(subtask);
-    finish(subtask, OUTCOME_FAILED);
+    subtask_finish(subtask, OUTCOME_FAILED);
 }
 
-/* For one that its gate will not let start: see struct grant. */
-static void fail_at_gate(struct subtask *subtask, int64_t held_for_ms) {
+void subtask_fail_at_gate(struct subtask *subtask, int64_t held_for_ms) {
     struct failure failure;
     if (held_for_ms)
         failure_set(&failure, FAILURE_DEADLINE,
@@ -73,172 +71,7 @@ static void fail_at_gate(struct subtask *subtask, int64_t held_for_ms) {
     else
         failure_set(&failure, FAILURE_CIRCUIT_OPEN,
                     "the endpoint has been failing, so its circuit breaker is open; it is probed until it recovers");
-    fail(subtask, &failure, NULL);
-}
-
-static void call(struct subtask *subtask) {
-    bool is_first_try = subtask->report ? subtask->report->result == FETCH_MORE : subtask->outcome.tries.attempts == 0;
-    subtask->phase = PHASE_CALLING;
-    gate_enter(subtask->site->gate, &subtask->pass, is_first_try);
-    fetch_start(subtask->fetch);
-}
-
-static void stop_awaiting(struct subtask *subtask) {
-    DL_DELETE(subtask->site->awaiting_permit, subtask);
-    subtask->site->awaiting_count--;
-}
-
-void subtasks_use_permits(struct site *site) {
-    if (!site->awaiting_permit) return;
-    struct gate_offer offer = gate_ask(site->gate, site->awaiting_count);
-    int64_t held_until_ms = clock_monotonic_ms() + offer.held_for_ms;
-    for (struct subtask *subtask = site->awaiting_permit, *next; subtask; subtask = next) {
-        next = subtask->next;
-        if (offer.permits > 0) {
-            offer.permits--;
-            stop_awaiting(subtask);
-            call(subtask);
-        } else if (offer.down || (offer.held_for_ms && subtask->brief->due_ms < held_until_ms)) {
-            stop_awaiting(subtask);
-            fail_at_gate(subtask, offer.down ? 0 : offer.held_for_ms);
-        } else if (!site->endpoint) {
-            subtask_interrupt(subtask); /* Nobody can resume a removed endpoint, so its permit may never come. */
-        } else if (!offer.held_for_ms) {
-            break;
-        }
-    }
-}
-
-static void await_permit(void *ctx) {
-    struct subtask *subtask = ctx;
-    subtask->phase = PHASE_AWAITING_PERMIT;
-    DL_APPEND(subtask->site->awaiting_permit, subtask);
-    subtask->site->awaiting_count++;
-    subtasks_use_permits(subtask->site);
-    worker_wake(subtask->session->worker);
-}
-
-static void rest(struct subtask *subtask, int64_t delay_ms) {
-    if (!subtask->rest)
-        subtask->rest = timer_open(lifecycle_loop(subtask->session->worker->life), await_permit, subtask);
-    subtask->phase = PHASE_RESTING;
-    timer_set(subtask->rest, delay_ms);
-}
-
-/* A first page goes back to Redis and frees its slot. A later one stays, with the pages before it. */
-static void retry(struct subtask *subtask, const struct endpoint *endpoint) {
-    const struct fetch_report *report = subtask->report;
-    int64_t delay_ms = backoff_delay_ms(&endpoint->backoff, subtask->outcome.tries.retries_spent,
-                                        report->retry_after_ms, random_fraction());
-    if (clock_monotonic_ms() + delay_ms >= subtask->brief->due_ms) {
-        char *remark =
-            text_format("not retried: waiting %s would pass the task's deadline", duration_format(delay_ms).text);
-        fail(subtask, report->failure, remark);
-        free(remark);
-    } else if (report->pages > 0) {
-        rest(subtask, delay_ms);
-    } else {
-        subtask->outcome.delay_ms = delay_ms;
-        finish(subtask, OUTCOME_AGAIN);
-    }
-}
-
-static void on_judged(void *ctx, enum judgement judgement) {
-    struct subtask *subtask = ctx;
-    struct tries *tries = &subtask->outcome.tries;
-    const struct endpoint *endpoint = subtask->site->endpoint;
-    if (subtask->is_interrupted || (!endpoint && judgement != JUDGED_FINAL)) {
-        finish(subtask, OUTCOME_AGAIN);
-    } else if (judgement == JUDGED_NO_BUDGET) {
-        fail(subtask, subtask->report->failure, "not retried: the endpoint's retry budget is spent");
-    } else if (judgement == JUDGED_FINAL) {
-        char *remark = tries->attempts > 1 ? text_format("after %d attempts", tries->attempts) : NULL;
-        fail(subtask, subtask->report->failure, remark);
-        free(remark);
-    } else {
-        tries->retries_spent += judgement == JUDGED_RETRY;
-        retry(subtask, endpoint);
-    }
-}
-
-static void on_failure(struct subtask *subtask, const struct fetch_report *report) {
-    const struct endpoint *endpoint = subtask->site->endpoint;
-    if (!report->retryable) {
-        fail(subtask, report->failure, NULL);
-        return;
-    }
-    bool has_retries = endpoint && subtask->outcome.tries.retries_spent < endpoint->retries;
-    subtask->phase = PHASE_JUDGING;
-    gate_judge(subtask->site->gate, report->health, has_retries, report->retry_after_ms > 0, on_judged, subtask);
-}
-
-static void on_report(void *ctx, const struct fetch_report *report) {
-    struct subtask *subtask = ctx;
-    struct outcome *outcome = &subtask->outcome;
-    subtask->report = report;
-    meter_note_call(subtask->session->meter, subtask->site->name, ref_task_id(subtask->brief->ref), report);
-    gate_leave(subtask->site->gate, &subtask->pass, report->health, report->latency_us, report->retry_after_ms);
-    switch (report->result) {
-    case FETCH_ANSWERED:
-        outcome->tries.attempts++;
-        outcome->answer = report->answer;
-        outcome->run = report->run;
-        outcome->mark.row_count = report->row_count;
-        finish(subtask, OUTCOME_ANSWER);
-        break;
-    case FETCH_MORE:
-        outcome->tries.retries_spent = 0; /* Each page has the endpoint's `retries`. */
-        await_permit(subtask);
-        break;
-    case FETCH_FAILED:
-        outcome->tries.attempts++;
-        on_failure(subtask, report);
-        break;
-    case FETCH_STARVED:
-        rest(subtask, (int64_t)(STARVED_REST_MS * (1 + random_fraction())));
-        break;
-    }
-}
-
-/* "<token>-<index>". An event's id is unique only within its shard, so a delivery's key names that too. */
-static struct span make_idempotency_key(struct subtask *subtask) {
-    struct span ref = subtask->brief->ref;
-    struct buffer key = {subtask->idempotency_key, 0, sizeof subtask->idempotency_key}; /* It never has to grow. */
-    buffer_append(&key, span_head(ref_token(ref), TOKEN_LENGTH));
-    buffer_append_byte(&key, '-');
-    buffer_append_integer(&key, subtask->index);
-    if (ref_is_delivery(ref)) buffer_printf(&key, "-%d", subtask->session->index);
-    return buffer_span(&key);
-}
-
-static void open_fetch(struct subtask *subtask) {
-    const struct brief *brief = subtask->brief;
-    struct fetch_order order = {
-        .config = subtask->session->worker->roster.config,
-        .endpoint = subtask->site->endpoint,
-        .plan = brief->plan,
-        .step = subtask->step,
-        .task_id = ref_task_id(brief->ref),
-        .round = brief->round,
-        .index = subtask->index,
-        .query = brief->query,
-        .item = subtask->item,
-        .idempotency_key = make_idempotency_key(subtask),
-        .traceparent = brief->traceparent,
-    };
-    subtask->fetch = fetch_open(subtask->pool->slots, &order, on_report, subtask);
-}
-
-/* The config changed since the claim was sent, or the task comes from a later release. */
-static void decline(struct subtask *subtask) {
-    gate_return(subtask->site->gate, 1);
-    if (!subtask->site->endpoint) {
-        finish(subtask, OUTCOME_AGAIN);
-        return;
-    }
-    struct failure failure;
-    failure_set(&failure, FAILURE_BAD_REQUEST, "this worker's release cannot read the task's type: upgrade the worker");
-    fail(subtask, &failure, NULL);
+    subtask_fail(subtask, &failure, NULL);
 }
 
 /* Only a first call in the first step has waited since its round began. For any other, -1. */
@@ -274,7 +107,7 @@ void subtask_open(struct session *session, struct brief *brief, const struct cla
     if (subtask->has_slot)
         DL_APPEND(*claimed, subtask);
     else
-        fail_at_gate(subtask, grant->held_for_ms);
+        subtask_fail_at_gate(subtask, grant->held_for_ms);
 }
 
 int subtask_compare(const struct subtask *a, const struct subtask *b) {
@@ -282,42 +115,15 @@ int subtask_compare(const struct subtask *a, const struct subtask *b) {
     return (a->index > b->index) - (a->index < b->index);
 }
 
-void subtasks_enqueue(struct worker *worker, struct subtask *claimed) {
-    DL_SORT(claimed, subtask_compare);
-    for (const struct subtask *subtask = claimed; subtask; subtask = subtask->next) worker->claimed_count++;
-    DL_CONCAT(worker->claimed, claimed);
-}
-
-static void dequeue(struct subtask *subtask) {
-    DL_DELETE(subtask->session->worker->claimed, subtask);
-    subtask->session->worker->claimed_count--;
-}
-
-void subtasks_start_some(struct worker *worker) {
-    for (int i = 0; i < STARTS_A_TURN && worker->claimed; i++) {
-        struct subtask *subtask = worker->claimed;
-        dequeue(subtask);
-        if (!subtask->site->endpoint || (!subtask->brief->plan && !ref_is_delivery(subtask->brief->ref))) {
-            decline(subtask);
-        } else {
-            open_fetch(subtask);
-            call(subtask);
-        }
-    }
-    if (worker->claimed) worker_wake(worker);
-}
-
 void subtask_interrupt(struct subtask *subtask) {
     subtask->is_interrupted = true;
     if (subtask->phase == PHASE_JUDGING || subtask->phase == PHASE_REPORTING) return;
     if (subtask->phase == PHASE_CLAIMED) {
-        dequeue(subtask);
+        lineup_remove(subtask);
         gate_return(subtask->site->gate, 1);
     }
-    if (subtask->phase == PHASE_CALLING) gate_leave(subtask->site->gate, &subtask->pass, HEALTH_UNKNOWN, 0, 0);
-    if (subtask->phase == PHASE_AWAITING_PERMIT) stop_awaiting(subtask);
-    if (subtask->phase == PHASE_RESTING) timer_stop(subtask->rest);
-    finish(subtask, OUTCOME_AGAIN);
+    attempts_stop(subtask);
+    subtask_finish(subtask, OUTCOME_AGAIN);
 }
 
 void subtask_abandon(struct subtask *subtask) {

@@ -39,7 +39,7 @@ struct subtask {
     bool is_void;           /* Redis no longer has the claim, so it is not reported at all. */
     struct subtask **queue; /* The settler's list that it waits in, or NULL. */
 
-    /* The rest is subtask.c's. */
+    /* The rest belongs to subtask.c and attempts.c. */
     enum subtask_phase phase;
     bool is_interrupted;
     struct site *site;
@@ -65,19 +65,19 @@ struct grant {
     int64_t held_for_ms; /* for a Retry-After past its deadline or, if this is 0, for an open breaker. */
 };
 
-/* Appends it to `claimed`, unless it fails at once. Pass that list to subtasks_enqueue. */
+/* Appends it to `claimed`, unless it fails at once. Pass that list to lineup_add. */
 void subtask_open(struct session *session, struct brief *brief, const struct claimed_subtask *entry,
                   const struct grant *grant, struct subtask **claimed);
-/* Lines them up to start, each task's together, so that they also finish and are settled together. */
-void subtasks_enqueue(struct worker *worker, struct subtask *claimed);
-/* Starts a few of those. Quick endpoints answer these before the next few start, which keeps the handles and sockets in
- * use few enough for the CPU's cache. Slow ones leave the loop's turns short, so the pool still fills at once. */
-void subtasks_start_some(struct worker *worker);
-/* The site's gate may have permits for the subtasks that await one. */
-void subtasks_use_permits(struct site *site);
 
 /* Orders one session's subtasks by task, the first claimed first, and then by index. */
 int subtask_compare(const struct subtask *a, const struct subtask *b);
+
+/* These three free its slot, and pass it to the settler. */
+void subtask_finish(struct subtask *subtask, enum outcome_kind kind);
+/* `remark`, if not NULL, says why there is no further attempt. */
+void subtask_fail(struct subtask *subtask, const struct failure *cause, const char *remark);
+/* For one that its gate will not let start: see struct grant. */
+void subtask_fail_at_gate(struct subtask *subtask, int64_t held_for_ms);
 
 /* Stops one that has no outcome yet. It goes back to its queue, and has spent nothing. */
 void subtask_interrupt(struct subtask *subtask);

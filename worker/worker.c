@@ -3,6 +3,8 @@
 #include "common/base/alloc.h"
 #include "common/base/log.h"
 #include "common/model/units.h"
+#include "worker/attempts.h"
+#include "worker/lineup.h"
 #include "worker/load.h"
 #include "worker/session.h"
 #include "worker/subtask.h"
@@ -19,7 +21,7 @@ static void announce_ready(struct worker *worker) {
 
 static void take_turn(void *ctx) {
     struct worker *worker = ctx;
-    subtasks_start_some(worker);
+    lineup_start_some(worker);
     int count = worker->roster.shard_count, first = worker->first_to_claim, gone = 0;
     for (int i = 0; i < count; i++) {
         struct session *session = worker->sessions[(first + i) % count];
@@ -32,7 +34,7 @@ static void take_turn(void *ctx) {
 
 static void on_gate_change(void *owner) {
     struct site *site = owner;
-    subtasks_use_permits(site);
+    attempts_use_permits(site);
     claimers_unblock(site);
 }
 

@@ -2,7 +2,9 @@
  *
  *   session   its standing in one shard: lease, resume, leaving
  *   claimer   takes subtasks from that shard's queues, as pools and gates have room
- *   subtask   runs one, from its claim to its outcome
+ *   subtask   one of those, from its claim to its outcome
+ *   lineup    starts them, a few in each turn of the loop
+ *   attempts  makes a subtask's requests, and decides what follows each
  *   settler   reports outcomes to that shard, in batches
  *   meter     reports latency and other measurements to that shard
  *
