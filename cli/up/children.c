@@ -13,7 +13,7 @@
 #include "common/base/log.h"
 #include "common/base/span.h"
 
-const char *child_name(enum child_role role) {
+static const char *child_name(enum child_role role) {
     static const char *const names[] = {
         [CHILD_REDIS] = "redis-server", [CHILD_DISPATCHER] = "muster-dispatcher", [CHILD_WORKER] = "muster-worker"};
     return names[role];

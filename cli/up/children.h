@@ -24,5 +24,3 @@ bool children_start(struct children *children, enum child_role role, const struc
 bool children_watch(struct children *children, int timeout_ms);
 /* Lets the daemons drain, then stops Redis. A further signal hurries them, and one more kills them. */
 void children_close(struct children *children);
-
-const char *child_name(enum child_role role);

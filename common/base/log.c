@@ -49,8 +49,6 @@ void log_configure(const char *program, enum log_level lowest, bool as_json) {
     if (!as_json && stderr_is_journal()) settings.style = STYLE_JOURNAL;
 }
 
-bool log_wants(enum log_level level) { return level >= settings.lowest; }
-
 /* The code point of a C0 or C1 control character, or -1. */
 static int control_code(struct span character) {
     unsigned char first = (unsigned char)character.data[0], last = (unsigned char)character.data[character.length - 1];
@@ -112,7 +110,7 @@ static void append_start(struct buffer *line, enum log_level level, const char *
 }
 
 void log_about(enum log_level level, struct log_subject subject, const char *format, ...) {
-    if (!log_wants(level)) return;
+    if (level < settings.lowest) return;
     char message[MAX_MESSAGE_BYTES];
     va_list args;
     va_start(args, format);

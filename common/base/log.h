@@ -15,7 +15,6 @@ struct log_subject {
 /* Call before other threads start. Borrows `program`. Text lines carry journald priorities when stderr is the journal.
  */
 void log_configure(const char *program, enum log_level lowest, bool as_json);
-bool log_wants(enum log_level level);
 __attribute__((format(printf, 3, 4))) void log_about(enum log_level level, struct log_subject subject,
                                                      const char *format, ...);
 

@@ -4,13 +4,6 @@
 
 #include "common/base/utf8.h"
 
-uint32_t printable_code_point(struct span character) {
-    uint32_t lead = (unsigned char)character.data[0];
-    uint32_t code = character.length == 1 ? lead : lead & (0x7fU >> character.length);
-    for (size_t i = 1; i < character.length; i++) code = code << 6 | ((unsigned char)character.data[i] & 0x3fU);
-    return code;
-}
-
 /* Control characters, line and paragraph separators, and the marks that override the direction of writing. */
 static bool is_harmful(uint32_t code) {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
@@ -18,7 +11,7 @@ static bool is_harmful(uint32_t code) {
 }
 
 static void append_character(struct buffer *out, struct span character) {
-    uint32_t code = printable_code_point(character);
+    uint32_t code = utf8_code_point(character);
     if (!is_harmful(code))
         buffer_append(out, character);
     else if (code == '\n' || code == '\r' || code == '\t')

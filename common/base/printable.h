@@ -6,5 +6,3 @@
 /* Appends `text` with an escape, such as \n or \u001b, for each character that could move the cursor or turn the text
  * around, and U+FFFD for each byte that is not UTF-8. */
 void printable_append(struct buffer *out, struct span text);
-/* Of one well-formed UTF-8 character. */
-uint32_t printable_code_point(struct span character);

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <strings.h>
 
 struct span {
     const char *data; /* NULL means absent, which differs from empty. */
@@ -21,6 +22,10 @@ static inline bool span_equal(struct span a, struct span b) {
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 static inline bool span_is(struct span span, const char *text) { return span_equal(span, span_of(text)); }
+/* Ignores the case of ASCII letters. */
+static inline bool span_is_like(struct span span, const char *text) {
+    return span.length == strlen(text) && (span.length == 0 || strncasecmp(span.data, text, span.length) == 0);
+}
 
 /* The first `length` bytes, and what follows them. Both stop at the span's end. */
 struct span span_head(struct span span, size_t length);

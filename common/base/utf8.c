@@ -17,6 +17,13 @@ size_t utf8_character_length(struct span text) {
     return length;
 }
 
+uint32_t utf8_code_point(struct span character) {
+    uint32_t lead = (unsigned char)character.data[0];
+    uint32_t code = character.length == 1 ? lead : lead & (0x7fU >> character.length);
+    for (size_t i = 1; i < character.length; i++) code = code << 6 | ((unsigned char)character.data[i] & 0x3fU);
+    return code;
+}
+
 bool utf8_is_valid(struct span text) {
     for (size_t length; text.length; text = span_skip(text, length)) {
         length = utf8_character_length(text);

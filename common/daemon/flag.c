@@ -1,7 +1,6 @@
 #include "common/daemon/flag.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 #include "common/base/alloc.h"
 #include "common/base/buffer.h"

@@ -1,5 +1,4 @@
 #include <ctype.h>
-#include <strings.h>
 
 #include "common/json/scan.h"
 #include "common/json/text.h"
@@ -46,7 +45,7 @@ bool text_has_control(struct span text) {
 
 static bool take_dot(struct span *text) {
     size_t length = span_starts_with(*text, SPAN(".")) ? 1 : 0;
-    if (text->length >= 3 && strncasecmp(text->data, "%2e", 3) == 0) length = 3;
+    if (span_is_like(span_head(*text, 3), "%2e")) length = 3;
     *text = span_skip(*text, length);
     return length > 0;
 }

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "common/base/alloc.h"
+#include "common/base/take.h"
 
 enum { SECOND_MS = 1000, MINUTE_MS = 60 * SECOND_MS, HOUR_MS = 60 * MINUTE_MS, DAY_MS = 24 * HOUR_MS };
 enum { SHOWN_BYTES = 60, LONGEST_NUMBER = 100, MAX_RATE_PER_SECOND = 1000000000 };
@@ -46,14 +47,8 @@ static void take_space(struct span *rest) {
     if (span_starts_with(*rest, SPAN("\u00a0"))) *rest = span_skip(*rest, SPAN("\u00a0").length);
 }
 
-static bool take_byte(struct span *rest, char byte) {
-    if (rest->length == 0 || rest->data[0] != byte) return false;
-    *rest = span_skip(*rest, 1);
-    return true;
-}
-
 /* Adds the digits to the right of `value`, and counts them. */
-static int take_digits(struct span *rest, double *value) {
+static int fold_digits(struct span *rest, double *value) {
     int count = 0;
     for (; count < LONGEST_NUMBER && rest->length && isdigit((unsigned char)rest->data[0]); count++) {
         *value = *value * 10 + (rest->data[0] - '0');
@@ -65,16 +60,16 @@ static int take_digits(struct span *rest, double *value) {
 static double take_exponent(struct span *rest) {
     struct span after = *rest;
     if (!take_byte(&after, 'e') && !take_byte(&after, 'E')) return 0;
-    bool negative = !take_byte(&after, '+') && take_byte(&after, '-');
+    bool negative = take_minus(&after);
     double exponent = 0;
-    if (take_digits(&after, &exponent)) *rest = after;
+    if (fold_digits(&after, &exponent)) *rest = after;
     return negative ? -exponent : exponent;
 }
 
-static bool take_number(struct span *rest, double *value) {
+static bool take_amount(struct span *rest, double *value) {
     double digits = 0;
-    int whole_places = take_digits(rest, &digits);
-    int decimal_places = take_byte(rest, '.') ? take_digits(rest, &digits) : 0;
+    int whole_places = fold_digits(rest, &digits);
+    int decimal_places = take_byte(rest, '.') ? fold_digits(rest, &digits) : 0;
     if (whole_places + decimal_places == 0) return false;
     double exponent = fmin(take_exponent(rest) - decimal_places, 300); /* So that 0e999 is 0, not 0 times infinity. */
     *value = exponent < 0 ? digits / pow(10, -exponent) : digits * pow(10, exponent);
@@ -98,7 +93,7 @@ static bool take_unit(struct span *rest, const struct unit *units, double *worth
     return false;
 }
 
-bool decimal_parse(struct span text, double *value) { return take_number(&text, value) && text.length == 0; }
+bool decimal_parse(struct span text, double *value) { return take_amount(&text, value) && text.length == 0; }
 
 /* One or more numbers, each with a smaller unit than the last. */
 static bool sum_time(struct span text, double *ms) {
@@ -106,7 +101,7 @@ static bool sum_time(struct span text, double *ms) {
     *ms = 0;
     do {
         double count, worth;
-        if (!take_number(&text, &count) || !take_unit(&text, TIME_UNITS, &worth) || worth >= last_worth) return false;
+        if (!take_amount(&text, &count) || !take_unit(&text, TIME_UNITS, &worth) || worth >= last_worth) return false;
         *ms += count * worth;
         last_worth = worth;
     } while (text.length);
@@ -131,7 +126,7 @@ bool duration_parse(struct span text, int64_t *ms, struct error *err) {
 bool size_parse(struct span text, int64_t *bytes, struct error *err) {
     struct span rest = span_trim(text);
     double count, worth = 1;
-    if (!take_number(&rest, &count) || (rest.length && !take_unit(&rest, SIZE_UNITS, &worth)) || rest.length)
+    if (!take_amount(&rest, &count) || (rest.length && !take_unit(&rest, SIZE_UNITS, &worth)) || rest.length)
         return refuse(err, text, "is not a size; write bytes, or text like \"512KiB\", \"64MiB\" or \"1GB\"");
     if (count * worth > (double)SIZE_MAX_BYTES) return refuse(err, text, "is too large; the most is 1PiB");
     *bytes = llround(count * worth);
@@ -152,7 +147,7 @@ static bool read_period(struct span text, double *ms) {
 bool rate_parse(struct span text, double *per_second, struct error *err) {
     struct span rest = span_trim(text);
     double count, period_ms;
-    if (!take_number(&rest, &count) || !read_period(rest, &period_ms))
+    if (!take_amount(&rest, &count) || !read_period(rest, &period_ms))
         return refuse(err, text, "is not a rate; write it like \"50/s\", \"600/m\" or \"10/250ms\"");
     if (count == 0) return refuse(err, text, "would allow no request; give a rate above zero, or none for no limit");
     double rate = count * SECOND_MS / period_ms;

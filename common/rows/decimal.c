@@ -1,7 +1,7 @@
 #include "common/rows/decimal.h"
 
 #include "common/base/bounds.h"
-#include "common/rows/reading.h"
+#include "common/base/take.h"
 
 static const int64_t MAX_EXPONENT = 100000000000000000;
 

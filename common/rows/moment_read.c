@@ -1,11 +1,10 @@
 #include "common/rows/moment.h"
 
 #include <stdio.h>
-#include <strings.h>
 
+#include "common/base/take.h"
 #include "common/rows/calendar.h"
 #include "common/rows/decimal.h"
-#include "common/rows/reading.h"
 
 enum {
     LAST_YEAR = 9999,
@@ -66,13 +65,6 @@ static bool take_fraction(struct span *rest, int32_t *nanoseconds) {
     for (size_t i = 0; i < FRACTION_DIGITS; i++)
         *nanoseconds = *nanoseconds * 10 + (i < digits.length ? digits.data[i] - '0' : 0);
     return digits.length > 0;
-}
-
-static bool take_word(struct span *rest, const char *word) {
-    size_t length = strlen(word);
-    if (rest->length < length || strncasecmp(rest->data, word, length) != 0) return false;
-    *rest = span_skip(*rest, length);
-    return true;
 }
 
 /* 2026-01-05, 2026/1/5, 2026-01 or 20260105. */

@@ -1,7 +1,5 @@
 #include "common/rows/output.h"
 
-#include <strings.h>
-
 #include "common/base/alloc.h"
 #include "common/rows/csv.h"
 #include "common/rows/table.h"
@@ -18,7 +16,7 @@ bool output_format_parse(struct span name, enum output_format *format) {
     static const char *const NAMES[] = {
         [OUTPUT_JSON] = "json", [OUTPUT_NDJSON] = "ndjson", [OUTPUT_CSV] = "csv", [OUTPUT_TABLE] = "table"};
     for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
-        if (name.length != strlen(NAMES[i]) || strncasecmp(name.data, NAMES[i], name.length) != 0) continue;
+        if (!span_is_like(name, NAMES[i])) continue;
         *format = (enum output_format)i;
         return true;
     }

@@ -42,7 +42,7 @@ static int show_character(const struct table *table, struct span character, stru
     struct span shown = span_skip(buffer_span(out), start);
     if ((unsigned char)shown.data[0] < 0x80) return (int)shown.length;
     locale_t previous = uselocale(table->utf8);
-    int width = wcwidth((wchar_t)printable_code_point(shown));
+    int width = wcwidth((wchar_t)utf8_code_point(shown));
     uselocale(previous);
     return width < 0 ? 1 : width;
 }

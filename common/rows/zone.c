@@ -5,6 +5,7 @@
 #include "common/base/alloc.h"
 #include "common/base/bytes.h"
 #include "common/base/file.h"
+#include "common/base/take.h"
 #include "common/rows/calendar.h"
 
 enum { MAX_FILE_BYTES = 1 << 20, HEADER_BYTES = 44, COUNTS_START = 20, TYPE_BYTES = 6 };
@@ -29,25 +30,19 @@ struct block {
     struct span times, type_indexes, types, names;
 };
 
-static struct span take(struct span *rest, size_t length) {
-    struct span taken = span_head(*rest, length);
-    *rest = span_skip(*rest, length);
-    return taken;
-}
-
 static bool take_block(struct span *rest, size_t time_bytes, struct block *block) {
-    struct span header = take(rest, HEADER_BYTES);
+    struct span header = take_bytes(rest, HEADER_BYTES);
     if (header.length < HEADER_BYTES || !span_starts_with(header, SPAN("TZif"))) return false;
     enum { UTC_FLAGS, STANDARD_FLAGS, LEAP_SECONDS, CHANGES, TYPES, NAME_BYTES, COUNT_KINDS };
     size_t counts[COUNT_KINDS];
     for (size_t i = 0; i < COUNT_KINDS; i++) counts[i] = bytes_get(header.data + COUNTS_START + 4 * i, 4);
 
     *block = (struct block){.change_count = counts[CHANGES], .type_count = counts[TYPES]};
-    block->times = take(rest, counts[CHANGES] * time_bytes);
-    block->type_indexes = take(rest, counts[CHANGES]);
-    block->types = take(rest, counts[TYPES] * TYPE_BYTES);
-    block->names = take(rest, counts[NAME_BYTES]);
-    take(rest, counts[LEAP_SECONDS] * (time_bytes + 4) + counts[STANDARD_FLAGS] + counts[UTC_FLAGS]);
+    block->times = take_bytes(rest, counts[CHANGES] * time_bytes);
+    block->type_indexes = take_bytes(rest, counts[CHANGES]);
+    block->types = take_bytes(rest, counts[TYPES] * TYPE_BYTES);
+    block->names = take_bytes(rest, counts[NAME_BYTES]);
+    take_bytes(rest, counts[LEAP_SECONDS] * (time_bytes + 4) + counts[STANDARD_FLAGS] + counts[UTC_FLAGS]);
     return rest->length > 0; /* Something always follows, so nothing above was cut short. */
 }
 

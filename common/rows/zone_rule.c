@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "common/base/take.h"
 #include "common/rows/calendar.h"
-#include "common/rows/reading.h"
 
 enum { DEFAULT_CHANGE_TIME_S = 2 * SECONDS_PER_HOUR, DAYS_BEFORE_MARCH = 59 };
 

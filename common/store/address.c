@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "common/base/take.h"
 #include "common/base/token.h"
 #include "common/redis/slots.h"
 
@@ -19,23 +20,17 @@ void address_append_namespace(const struct store_address *address, int shard, st
         buffer_append_text(out, address->namespace_name);
 }
 
-static bool take(struct span *text, struct span start) {
-    if (!span_starts_with(*text, start)) return false;
-    *text = span_skip(*text, start.length);
-    return true;
-}
-
 /* Cuts a shard's namespace off the start of `id`, and returns that shard, or -1. */
 static int take_namespace(const struct store_address *address, struct span *id) {
     struct span name = span_of(address->namespace_name);
-    if (!address->shards) return take(id, name) ? 0 : -1;
-    if (!take(id, SPAN("{")) || !take(id, name) || !take(id, SPAN("."))) return -1;
+    if (!address->shards) return take_prefix(id, name) ? 0 : -1;
+    if (!take_prefix(id, SPAN("{")) || !take_prefix(id, name) || !take_prefix(id, SPAN("."))) return -1;
     size_t digits = 0;
     while (digits < id->length && isdigit((unsigned char)id->data[digits])) digits++;
     int64_t shard;
     if (!span_to_integer(span_head(*id, digits), &shard) || (digits > 1 && id->data[0] == '0')) return -1;
     *id = span_skip(*id, digits);
-    return shard < address->shards && take(id, SPAN(TAG_END)) ? (int)shard : -1;
+    return shard < address->shards && take_prefix(id, SPAN(TAG_END)) ? (int)shard : -1;
 }
 
 int address_shard_of_task(const struct store_address *address, struct span id) {

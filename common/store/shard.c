@@ -121,7 +121,6 @@ void shard_close(struct shard *shard) {
 
 bool shard_is_up(const struct shard *shard) { return shard->greeted && link_is_up(shard->link); }
 int shard_index(const struct shard *shard) { return shard->index; }
-const struct store_address *shard_address(const struct shard *shard) { return shard->address; }
 const struct redis_node *shard_node(const struct shard *shard) { return link_node(shard->link); }
 const struct redis_facts *shard_facts(const struct shard *shard) { return link_facts(shard->link); }
 

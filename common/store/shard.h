@@ -35,7 +35,6 @@ void shard_close(struct shard *shard);
 
 bool shard_is_up(const struct shard *shard);
 int shard_index(const struct shard *shard);
-const struct store_address *shard_address(const struct shard *shard);
 /* The node of the latest connection, and what it said about itself. */
 const struct redis_node *shard_node(const struct shard *shard);
 const struct redis_facts *shard_facts(const struct shard *shard);

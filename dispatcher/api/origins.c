@@ -6,13 +6,9 @@
 #include "common/base/alloc.h"
 #include "common/base/span.h"
 
-static bool is_like(struct span text, const char *other) {
-    return text.length == strlen(other) && strncasecmp(text.data, other, text.length) == 0;
-}
-
 static bool list_has(const struct name_list *list, struct span name) {
     for (size_t i = 0; i < list->count; i++)
-        if (is_like(name, list->items[i])) return true;
+        if (span_is_like(name, list->items[i])) return true;
     return false;
 }
 
@@ -58,8 +54,8 @@ static bool add_origin(struct origins *origins, const char *typed, struct error 
                          "--cors-origin must be a scheme and a host with no path, like https://app.example or "
                          "http://localhost:5173, not \"%s\"",
                          typed);
-    if (is_like(scheme, "http")) origin = without_suffix(origin, ":80");
-    if (is_like(scheme, "https")) origin = without_suffix(origin, ":443");
+    if (span_is_like(scheme, "http")) origin = without_suffix(origin, ":80");
+    if (span_is_like(scheme, "https")) origin = without_suffix(origin, ":443");
     list_add(&origins->cors, origin);
     return true;
 }
@@ -85,7 +81,7 @@ bool origins_know_host(const struct origins *origins, const char *host) {
     return list_has(&origins->hosts, name_of_host(host));
 }
 
-bool host_has_name(const char *host, const char *name) { return is_like(name_of_host(host), name); }
+bool host_has_name(const char *host, const char *name) { return span_is_like(name_of_host(host), name); }
 
 bool origins_allow(const struct origins *origins, const char *origin) {
     return origins->allows_any || list_has(&origins->cors, span_of(origin));

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <openssl/crypto.h>
-#include <strings.h>
 
 #include "common/base/alloc.h"
 #include "common/base/token.h"
@@ -28,7 +27,7 @@ static enum scope scope_parse(struct span word) {
     static const enum scope scopes[] = {SCOPE_APP, SCOPE_METRICS, SCOPE_OPERATOR};
     for (size_t i = 0; i < COUNT_OF(scopes); i++) {
         const char *name = scope_name(scopes[i]);
-        if (word.length == strlen(name) && strncasecmp(word.data, name, word.length) == 0) return scopes[i];
+        if (span_is_like(word, name)) return scopes[i];
     }
     return SCOPE_NONE;
 }

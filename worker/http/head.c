@@ -3,16 +3,11 @@
 #include <ctype.h>
 #include <curl/curl.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "common/base/bounds.h"
 #include "common/base/utf8.h"
 
 enum { LINKS_MAX_BYTES = 256 << 10 };
-
-static bool is_word(struct span text, struct span word) {
-    return text.length == word.length && strncasecmp(text.data, word.data, word.length) == 0;
-}
 
 static void read_status_line(struct head *head, struct span line) {
     struct span version = SPAN_NONE;
@@ -24,13 +19,13 @@ static void read_status_line(struct head *head, struct span line) {
 }
 
 static void read_encoding(struct head *head, struct span value) {
-    if (value.length == 0 || is_word(value, SPAN("identity")) || is_word(value, SPAN("none"))) return;
-    if (is_word(value, SPAN("utf-8"))) return; /* A common mix-up with the charset. */
+    if (value.length == 0 || span_is_like(value, "identity") || span_is_like(value, "none")) return;
+    if (span_is_like(value, "utf-8")) return; /* A common mix-up with the charset. */
     bool is_first = head->compression == COMPRESSION_NONE;
     utf8_copy_clean(head->content_encoding, sizeof head->content_encoding, value);
-    if (is_first && (is_word(value, SPAN("gzip")) || is_word(value, SPAN("x-gzip"))))
+    if (is_first && (span_is_like(value, "gzip") || span_is_like(value, "x-gzip")))
         head->compression = COMPRESSION_GZIP;
-    else if (is_first && is_word(value, SPAN("deflate")))
+    else if (is_first && span_is_like(value, "deflate"))
         head->compression = COMPRESSION_DEFLATE;
     else
         head->compression = COMPRESSION_UNKNOWN;
@@ -40,7 +35,7 @@ static bool is_charset_byte(char byte) { return isalnum((unsigned char)byte) || 
 
 static void read_content_type(struct head *head, struct span value) {
     for (struct span parameter, name; span_split(&value, ';', &parameter);) {
-        if (!span_split(&parameter, '=', &name) || !is_word(span_trim(name), SPAN("charset"))) continue;
+        if (!span_split(&parameter, '=', &name) || !span_is_like(span_trim(name), "charset")) continue;
         struct span charset = span_trim(parameter);
         if (charset.length && (charset.data[0] == '"' || charset.data[0] == '\'')) charset = span_skip(charset, 1);
         size_t length = 0;
@@ -63,19 +58,19 @@ void head_read_line(struct head *head, struct span line) {
     struct span name = SPAN_NONE;
     if (!span_split(&line, ':', &name)) return;
     struct span value = span_trim(line);
-    if (is_word(name, SPAN("Content-Length"))) {
+    if (span_is_like(name, "Content-Length")) {
         if (!span_to_integer(value, &head->content_length) || head->content_length < 0) head->content_length = 0;
-    } else if (is_word(name, SPAN("Content-Type"))) {
+    } else if (span_is_like(name, "Content-Type")) {
         read_content_type(head, value);
-    } else if (is_word(name, SPAN("Content-Encoding"))) {
+    } else if (span_is_like(name, "Content-Encoding")) {
         read_encoding(head, value);
-    } else if (is_word(name, SPAN("Retry-After"))) {
+    } else if (span_is_like(name, "Retry-After")) {
         utf8_copy_clean(head->retry_after, sizeof head->retry_after, value);
-    } else if (is_word(name, SPAN("Date")) && !head_is_success(head)) {
+    } else if (span_is_like(name, "Date") && !head_is_success(head)) {
         utf8_copy_clean(head->date, sizeof head->date, value);
-    } else if (is_word(name, SPAN("Location")) && span_split(&line, '?', &value)) {
+    } else if (span_is_like(name, "Location") && span_split(&line, '?', &value)) {
         utf8_copy_clean(head->location, sizeof head->location, span_trim(value));
-    } else if (is_word(name, SPAN("Link"))) {
+    } else if (span_is_like(name, "Link")) {
         read_link(head, value);
     }
 }

@@ -17,18 +17,14 @@ static struct span take_until(struct span *rest, char separator) {
     return span_trim(taken);
 }
 
-static bool is_word(struct span text, const char *word) {
-    return text.length == strlen(word) && strncasecmp(text.data, word, text.length) == 0;
-}
-
 static bool has_rel_next(struct span parameters) {
     while (parameters.length) {
         struct span value = take_until(&parameters, ';');
-        if (!is_word(take_until(&value, '='), "rel")) continue;
+        if (!span_is_like(take_until(&value, '='), "rel")) continue;
         value = span_trim(value);
         if (value.length >= 2 && value.data[0] == '"') value = (struct span){value.data + 1, value.length - 2};
         for (struct span relation; span_split(&value, ' ', &relation);)
-            if (is_word(relation, "next")) return true;
+            if (span_is_like(relation, "next")) return true;
     }
     return false;
 }

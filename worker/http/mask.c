@@ -28,17 +28,9 @@ static const struct {
     {ESCAPING_HTML, '"', "&quot;"}, {ESCAPING_HTML, '\'', "&#39;"},
 };
 
-static unsigned code_point_of(struct span character) {
-    const unsigned char *bytes = (const unsigned char *)character.data;
-    if (character.length == 1) return bytes[0];
-    unsigned code_point = bytes[0] & (0x7fU >> character.length);
-    for (size_t i = 1; i < character.length; i++) code_point = code_point << 6 | (bytes[i] & 0x3fU);
-    return code_point;
-}
-
 static struct spelling spell_by_number(struct span character, enum escaping escaping) {
     struct spelling spelling = {0};
-    unsigned code_point = code_point_of(character);
+    unsigned code_point = utf8_code_point(character);
     if (escaping == ESCAPING_URL)
         for (size_t i = 0; i < character.length; i++)
             snprintf(spelling.text + 3 * i, 4, "%%%02x", (unsigned char)character.data[i]);

@@ -17,7 +17,7 @@ static bool looks_like_option(struct span word) {
     static const char *const guesses[] = {"asc",    "desc", "int",  "integer", "float", "numeric",
                                           "string", "text", "date", "time",    NULL};
     for (const char *const *guess = guesses; *guess; guess++)
-        if (strlen(*guess) == word.length && strncasecmp(*guess, word.data, word.length) == 0) return true;
+        if (span_is_like(word, *guess)) return true;
     struct hint hint = hint_among(word, NAMES("number"));
     return hint.nearest && (hint.distance <= 2 || span_is(word, "num"));
 }

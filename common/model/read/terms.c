@@ -1,7 +1,6 @@
 #include "common/model/read/terms.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 #include "common/model/read/value.h"
 #include "common/model/task.h"
@@ -9,7 +8,7 @@
 static bool read_require(struct field field, int64_t *require) {
     if (!field_is(field, JSON_KIND_STRING)) return read_integer(field, 0, TASK_MAX_SUBTASKS, require);
     struct span text = span_trim(field_text(field));
-    if (text.length != 3 || strncasecmp(text.data, "all", 3) != 0)
+    if (!span_is_like(text, "all"))
         return field_fail(field, "must be \"all\", or a number without quotes, not %.*s", SHOWN(field.value));
     *require = REQUIRE_ALL;
     return true;

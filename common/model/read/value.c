@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <strings.h>
 
 #include "common/base/alloc.h"
 #include "common/model/config.h"
@@ -112,7 +111,7 @@ bool read_choice(struct field field, const char *const *choices, int *position) 
     if (is_absent(field)) return true;
     struct span text = span_trim(quantity_text(field));
     for (int i = 0; choices[i]; i++) {
-        if (strlen(choices[i]) != text.length || strncasecmp(choices[i], text.data, text.length) != 0) continue;
+        if (!span_is_like(text, choices[i])) continue;
         *position = i;
         return true;
     }

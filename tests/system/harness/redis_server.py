@@ -56,7 +56,3 @@ class RedisServer:
     def restart(self, *options):
         self.kill()
         self.start(*options)
-
-    def commands_processed(self):
-        """Counts the commands inside scripts too."""
-        return self.client.info("stats")["total_commands_processed"]

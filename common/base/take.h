@@ -1,4 +1,4 @@
-/* reading.h: the small steps of reading a date, a number or a rule. Each cuts what it has read off `rest`. */
+/* take.h: the small steps of reading text. Each cuts what it has read off `rest`. */
 #pragma once
 
 #include "common/base/span.h"
@@ -6,6 +6,26 @@
 static inline bool take_byte(struct span *rest, char byte) {
     if (rest->length == 0 || rest->data[0] != byte) return false;
     *rest = (struct span){rest->data + 1, rest->length - 1};
+    return true;
+}
+
+/* As many as there are, up to `length`. */
+static inline struct span take_bytes(struct span *rest, size_t length) {
+    struct span taken = span_head(*rest, length);
+    *rest = span_skip(*rest, length);
+    return taken;
+}
+
+static inline bool take_prefix(struct span *rest, struct span prefix) {
+    if (!span_starts_with(*rest, prefix)) return false;
+    *rest = span_skip(*rest, prefix.length);
+    return true;
+}
+
+/* In any case. */
+static inline bool take_word(struct span *rest, const char *word) {
+    if (!span_is_like(span_head(*rest, strlen(word)), word)) return false;
+    *rest = span_skip(*rest, strlen(word));
     return true;
 }
 
