@@ -2,9 +2,9 @@
 #include "cli/commands.h"
 #include "cli/shared/grid.h"
 #include "cli/shared/invocation.h"
-#include "cli/shared/object.h"
 #include "cli/shared/stamp.h"
 #include "common/history/search.h"
+#include "common/json/object.h"
 #include "common/json/scan.h"
 #include "common/model/units.h"
 

@@ -5,27 +5,21 @@
 
 #include "common/base/log.h"
 #include "common/daemon/secret.h"
+#include "common/json/object.h"
 #include "common/json/text.h"
-
-static void put_name(struct buffer *out, const char *name) {
-    if (out->data[out->length - 1] != '{') buffer_append_byte(out, ',');
-    json_quote(out, span_of(name));
-    buffer_append_byte(out, ':');
-}
 
 static void write_roster(const struct roster *roster, struct buffer *out) {
     buffer_append(out, SPAN("\"pools\":{"));
     for (const struct pool *pool = roster->pools; pool; pool = pool->hh.next) {
         if (!pool->spec) continue;
-        put_name(out, pool->name);
+        object_start_member(out, span_of(pool->name));
         buffer_printf(out, "{\"busy\":%d,\"slots\":%d,\"max\":%d}", pool->busy, slots_size(pool->slots),
                       pool->spec->max);
     }
     buffer_append(out, SPAN("},\"endpoints\":{"));
     for (const struct site *site = roster->sites; site; site = site->hh.next) {
         if (!site->held) continue;
-        put_name(out, site->name);
-        buffer_append_integer(out, site->held);
+        object_put_integer(out, site->name, site->held);
     }
     buffer_append_byte(out, '}');
 }

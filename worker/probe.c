@@ -1,14 +1,13 @@
 #include "worker/probe.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "common/base/file.h"
 #include "common/base/utf8.h"
 #include "common/daemon/exit.h"
 #include "common/daemon/lifecycle.h"
+#include "common/json/object.h"
 #include "common/json/scan.h"
-#include "common/json/text.h"
 #include "common/model/task.h"
 #include "worker/http/fetch.h"
 
@@ -20,24 +19,21 @@ struct probe {
     bool has_reported;
 };
 
-static void put_text(struct buffer *out, const char *lead, const char *text) {
-    buffer_append_text(out, lead);
-    json_quote(out, span_of(text));
-}
-
 static void write_outcome(const struct fetch_report *report, struct buffer *out) {
+    object_put_boolean(out, "ok", report->result != FETCH_FAILED);
     if (report->result == FETCH_FAILED) {
-        buffer_append_text(out, ",\"ok\":false,\"error\":");
+        object_start_member(out, SPAN("error"));
         failure_write_json(report->failure, out);
-        buffer_printf(out, ",\"retried\":%s,\"retry_after_ms\":%" PRId64, report->retryable ? "true" : "false",
-                      report->retry_after_ms);
+        object_put_boolean(out, "retried", report->retryable);
+        object_put_integer(out, "retry_after_ms", report->retry_after_ms);
     } else if (report->result == FETCH_MORE) {
-        buffer_append_text(out, ",\"ok\":true,\"more_pages\":true");
+        object_put_boolean(out, "more_pages", true);
     } else {
         char start[SHOWN_ANSWER_BYTES + 1];
         utf8_copy_clean(start, sizeof start, report->answer);
-        buffer_printf(out, ",\"ok\":true,\"rows\":%" PRIu32 ",\"bytes\":%zu", report->row_count, report->answer.length);
-        put_text(out, ",\"answer\":", start);
+        object_put_integer(out, "rows", report->row_count);
+        object_put_integer(out, "bytes", (int64_t)report->answer.length);
+        object_put_text(out, "answer", span_of(start));
     }
 }
 
@@ -47,12 +43,12 @@ static void on_report(void *ctx, const struct fetch_report *report) {
     if (report->result == FETCH_STARVED) return;
     const struct step *step = &probe->order.plan->steps[0];
     struct buffer out = {0};
-    put_text(&out, "{\"endpoint\":", probe->order.endpoint->name);
-    put_text(&out, ",\"type\":", step->name);
-    put_text(&out, ",\"method\":", step->method);
-    buffer_printf(&out, ",\"duration_ms\":%" PRId64, report->latency_us / 1000);
+    object_put_text(&out, "endpoint", span_of(probe->order.endpoint->name));
+    object_put_text(&out, "type", span_of(step->name));
+    object_put_text(&out, "method", span_of(step->method));
+    object_put_integer(&out, "duration_ms", report->latency_us / 1000);
     write_outcome(report, &out);
-    printf("%s}\n", buffer_text(&out));
+    puts(object_close(&out).data);
     buffer_free(&out);
     probe->has_reported = true;
 }

@@ -1,8 +1,8 @@
 #include "cli/config/changes.h"
 
-#include "cli/shared/object.h"
 #include "cli/shared/terminal.h"
 #include "common/base/alloc.h"
+#include "common/json/object.h"
 #include "common/json/scan.h"
 #include "common/json/text.h"
 #include "common/model/table.h"

@@ -2,8 +2,9 @@
 #include "cli/config/subcommands.h"
 #include "cli/shared/input.h"
 #include "cli/shared/invocation.h"
-#include "cli/shared/object.h"
+#include "cli/shared/terminal.h"
 #include "common/engine/fleet_config.h"
+#include "common/json/object.h"
 
 static void print_json(const struct config *config, const struct error *err) {
     struct buffer object = {0};
@@ -16,7 +17,7 @@ static void print_json(const struct config *config, const struct error *err) {
     } else {
         object_put_text(&object, "reason", span_of(err->message));
     }
-    object_print(&object);
+    terminal_print_object(&object);
 }
 
 static void print_text(const char *path, const struct config *config) {

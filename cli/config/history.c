@@ -2,8 +2,8 @@
 #include "cli/config/subcommands.h"
 #include "cli/shared/grid.h"
 #include "cli/shared/invocation.h"
-#include "cli/shared/object.h"
 #include "cli/shared/stamp.h"
+#include "common/json/object.h"
 #include "common/store/versions.h"
 
 static void add_row(struct grid *grid, struct span heading, bool is_current) {

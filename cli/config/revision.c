@@ -3,10 +3,11 @@
 #include <inttypes.h>
 
 #include "cli/config/changes.h"
-#include "cli/shared/object.h"
+#include "cli/shared/terminal.h"
 #include "common/base/alloc.h"
 #include "common/base/utf8.h"
 #include "common/engine/fleet_config.h"
+#include "common/json/object.h"
 
 /* Of those who collide, one always wins, so this many edits at once all land. */
 enum { MAX_TRIES = 100, LONGEST_PAUSE_MS = 50 };
@@ -51,7 +52,7 @@ static void print_json(const struct outcome *outcome) {
     object_put_integer(&object, "version", outcome->result.version);
     object_put(&object, SPAN("changes"), SPAN(""));
     changes_write_json(&outcome->changes, &object);
-    object_print(&object);
+    terminal_print_object(&object);
 }
 
 static void print_text(const struct outcome *outcome, bool is_dry_run) {

@@ -2,8 +2,8 @@
 #include "cli/config/revision.h"
 #include "cli/endpoint/splice.h"
 #include "cli/endpoint/subcommands.h"
-#include "cli/shared/object.h"
 #include "common/base/utf8.h"
+#include "common/json/object.h"
 
 struct settings {
     struct flag_values tags, headers, others;

@@ -2,9 +2,9 @@
 #include "cli/endpoint/choice.h"
 #include "cli/endpoint/subcommands.h"
 #include "cli/shared/grid.h"
-#include "cli/shared/object.h"
 #include "common/base/alloc.h"
 #include "common/engine/fleet_config.h"
+#include "common/json/object.h"
 #include "common/model/units.h"
 #include "common/store/gates.h"
 
@@ -63,8 +63,7 @@ static void append_json(struct buffer *array, const struct endpoint *endpoint, c
     object_put_text(&object, "hold", span_of(hold_name(gate->hold)));
     object_put_integer(&object, "limit", gate->limit);
     object_put_integer(&object, "permits", gate->permits_out);
-    object_put(&object, SPAN("rate"), SPAN(""));
-    buffer_printf(&object, "%.15g", endpoint->rate_per_second);
+    object_put_real(&object, "rate", endpoint->rate_per_second);
     if (array->length) buffer_append_byte(array, ',');
     buffer_append(array, object_close(&object));
     buffer_free(&object);

@@ -1,7 +1,7 @@
 #include "cli/endpoint/mirror.h"
 
 #include "cli/endpoint/splice.h"
-#include "cli/shared/object.h"
+#include "common/json/object.h"
 #include "common/json/scan.h"
 #include "common/json/text.h"
 #include "common/model/table.h"

@@ -1,9 +1,10 @@
 /* muster endpoint pause, muster endpoint resume */
 #include "cli/endpoint/choice.h"
 #include "cli/endpoint/subcommands.h"
-#include "cli/shared/object.h"
+#include "cli/shared/terminal.h"
 #include "common/base/alloc.h"
 #include "common/engine/fleet_config.h"
+#include "common/json/object.h"
 #include "common/store/gates.h"
 
 struct settings {
@@ -16,7 +17,7 @@ static void report(const struct settings *settings, const char *name, bool was_p
         object_put_text(&object, "name", span_of(name));
         object_put_boolean(&object, "paused", settings->paused);
         object_put_boolean(&object, "was_paused", was_paused);
-        object_print(&object);
+        terminal_print_object(&object);
     } else if (settings->paused) {
         terminal_line(stdout, TONE_PLAIN, "%s: %s", name, was_paused ? "paused already" : "paused");
     } else {

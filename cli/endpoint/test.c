@@ -4,8 +4,8 @@
 #include "cli/endpoint/probe.h"
 #include "cli/endpoint/subcommands.h"
 #include "cli/shared/input.h"
-#include "cli/shared/object.h"
 #include "common/engine/fleet_config.h"
+#include "common/json/object.h"
 #include "common/json/scan.h"
 #include "common/model/task.h"
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/base/printable.h"
+#include "common/json/object.h"
 
 enum { USUAL_WIDTH = 80 };
 
@@ -53,4 +54,9 @@ void terminal_line(FILE *out, enum tone tone, const char *format, ...) {
     print_safely(out, tone, format, args);
     va_end(args);
     fputc('\n', out);
+}
+
+void terminal_print_object(struct buffer *object) {
+    puts(object_close(object).data);
+    buffer_free(object);
 }

@@ -19,5 +19,8 @@ void terminal_write(FILE *out, enum tone tone, struct span text);
 __attribute__((format(printf, 3, 4))) void terminal_print(FILE *out, enum tone tone, const char *format, ...);
 __attribute__((format(printf, 3, 4))) void terminal_line(FILE *out, enum tone tone, const char *format, ...);
 
+/* For --json: closes the object, prints it as a line on stdout, and frees it. */
+void terminal_print_object(struct buffer *object);
+
 /* The two arguments of a "%lld thing%s". */
 #define PLURAL_ARGS(count) (long long)(count), (count) == 1 ? "" : "s"

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "cli/shared/input.h"
-#include "cli/shared/object.h"
 #include "cli/submit/items.h"
 #include "common/base/alloc.h"
+#include "common/json/object.h"
 #include "common/json/scan.h"
 #include "common/model/task.h"
 

@@ -2,10 +2,11 @@
 #include "common/engine/submit.h"
 
 #include "cli/commands.h"
-#include "cli/shared/object.h"
+#include "cli/shared/terminal.h"
 #include "cli/submit/draft.h"
 #include "cli/task/report.h"
 #include "cli/task/wait.h"
+#include "common/json/object.h"
 #include "common/json/scan.h"
 #include "common/json/text.h"
 #include "common/store/inbox.h"
@@ -60,7 +61,7 @@ static int report_refusal(struct invocation *call, const struct refusal *refusal
         object_put_text(&object, "state", SPAN("refused"));
         object_put_text(&object, "code", span_of(refusal_code_name(refusal->code)));
         object_put_text(&object, "reason", span_of(refusal->reason));
-        object_print(&object);
+        terminal_print_object(&object);
     }
     invocation_note(call, "refused (%s): %s", refusal_code_name(refusal->code), refusal->reason);
     return EXIT_USAGE;
@@ -77,7 +78,7 @@ static int follow(struct invocation *call, const struct settings *settings, stru
         struct buffer object = {0};
         object_put_text(&object, "id", id);
         object_put_text(&object, "state", span_of(state));
-        object_print(&object);
+        terminal_print_object(&object);
     }
     return EXIT_DONE;
 }

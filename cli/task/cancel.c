@@ -1,8 +1,9 @@
 /* muster cancel */
 #include "cli/commands.h"
-#include "cli/shared/object.h"
+#include "cli/shared/terminal.h"
 #include "cli/task/report.h"
 #include "cli/task/wait.h"
+#include "common/json/object.h"
 #include "common/store/control.h"
 
 struct settings {
@@ -14,7 +15,7 @@ static int report_awaited(struct span id, bool as_json) {
         struct buffer object = {0};
         object_put_text(&object, "id", id);
         object_put_text(&object, "state", SPAN("queued"));
-        object_print(&object);
+        terminal_print_object(&object);
     } else {
         terminal_line(stdout, TONE_PLAIN,
                       "%.*s: not admitted yet; if it is on the submit list, it is cancelled on arrival", SPAN_ARGS(id));

@@ -2,6 +2,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/utf8.h"
+#include "common/json/object.h"
 #include "common/json/text.h"
 #include "lua_scripts.h"
 
@@ -15,50 +16,34 @@ struct admission {
     void *ctx;
 };
 
-static void put_name(struct buffer *object, const char *name) {
-    buffer_append_text(object, object->length ? ",\"" : "{\"");
-    buffer_append_text(object, name);
-    buffer_append(object, SPAN("\":"));
-}
-
-static void put_text(struct buffer *object, const char *name, const char *text) {
-    put_name(object, name);
-    json_quote(object, span_of(text));
-}
-
-static void put_integer(struct buffer *object, const char *name, int64_t value) {
-    put_name(object, name);
-    buffer_append_integer(object, value);
-}
-
 static void write_refusal_fields(const struct submission *submission, struct buffer *fields) {
     const struct refusal *refusal = &submission->verdict.refusal;
-    if (refusal->id[0]) put_text(fields, refusal->id_is_valid ? "id" : "bad_id", refusal->id);
-    put_text(fields, "code", refusal_code_name(refusal->code));
-    put_text(fields, "reason", refusal->reason);
-    put_integer(fields, "ttl_ms", REFUSAL_TTL_MS);
+    if (refusal->id[0]) object_put_text(fields, refusal->id_is_valid ? "id" : "bad_id", span_of(refusal->id));
+    object_put_text(fields, "code", span_of(refusal_code_name(refusal->code)));
+    object_put_text(fields, "reason", span_of(refusal->reason));
+    object_put_integer(fields, "ttl_ms", REFUSAL_TTL_MS);
 }
 
 static void write_task_fields(const struct submission *submission, struct buffer *fields) {
     const struct task *task = &submission->task;
-    put_text(fields, "id", task->id);
-    put_text(fields, "token", token_random().text);
-    put_text(fields, "type", task->type->name);
-    put_integer(fields, "total", task->total);
-    put_integer(fields, "steps", task->step_count);
-    put_integer(fields, "require", task->terms.require == REQUIRE_ALL ? 0 : task->terms.require);
-    put_integer(fields, "deadline_ms", task->terms.deadline_ms);
-    put_integer(fields, "ttl_ms", task->terms.ttl_ms);
-    put_integer(fields, "max_bytes", task->terms.max_bytes);
-    if (task->terms.enough) put_integer(fields, "enough", task->terms.enough);
-    if (task->items.data) put_integer(fields, "items", task->item_count);
-    if (task->traceparent[0]) put_text(fields, "traceparent", task->traceparent);
-    if (task->has_merge) buffer_append(fields, SPAN(",\"merge\":true"));
+    object_put_text(fields, "id", span_of(task->id));
+    object_put_text(fields, "token", span_of(token_random().text));
+    object_put_text(fields, "type", span_of(task->type->name));
+    object_put_integer(fields, "total", task->total);
+    object_put_integer(fields, "steps", task->step_count);
+    object_put_integer(fields, "require", task->terms.require == REQUIRE_ALL ? 0 : task->terms.require);
+    object_put_integer(fields, "deadline_ms", task->terms.deadline_ms);
+    object_put_integer(fields, "ttl_ms", task->terms.ttl_ms);
+    object_put_integer(fields, "max_bytes", task->terms.max_bytes);
+    if (task->terms.enough) object_put_integer(fields, "enough", task->terms.enough);
+    if (task->items.data) object_put_integer(fields, "items", task->item_count);
+    if (task->traceparent[0]) object_put_text(fields, "traceparent", span_of(task->traceparent));
+    if (task->has_merge) object_put_boolean(fields, "merge", true);
     if (submission->staged_routes.length || submission->staged_items.length) {
-        buffer_append(fields, SPAN(",\"staged\":{"));
+        object_put(fields, SPAN("staged"), SPAN("{"));
         staged_write_member(&submission->staged_routes, "routes", fields);
         staged_write_member(&submission->staged_items, "items", fields);
-        buffer_append_byte(fields, '}');
+        object_close(fields);
     }
 }
 
@@ -90,9 +75,9 @@ static void add_task_contents(struct redis_command *command, const struct submis
 
 static void add_submission(struct redis_command *command, const struct submission *submission, struct buffer *scratch) {
     bool is_refused = submission->verdict.kind == VERDICT_REFUSED;
-    put_text(scratch, "digest", submission->digest.text);
+    object_put_text(scratch, "digest", span_of(submission->digest.text));
     (is_refused ? write_refusal_fields : write_task_fields)(submission, scratch);
-    buffer_append_byte(scratch, '}');
+    object_close(scratch);
     add_scratch(command, scratch);
 
     char excerpt[EXCERPT_BYTES + 1];

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "common/json/object.h"
 #include "lua_scripts.h"
 
 struct gate_settings gate_settings_of(const struct endpoint *endpoint) {
@@ -15,49 +16,28 @@ struct gate_settings gate_settings_of(const struct endpoint *endpoint) {
     };
 }
 
-/* Settings and reports travel as JSON objects. This starts the next member. */
-static void put_name(struct buffer *json, const char *name) {
-    buffer_append_text(json, json->length ? ",\"" : "\"");
-    buffer_append_text(json, name);
-    buffer_append_text(json, "\":");
-}
-
-static void put_integer(struct buffer *json, const char *name, int64_t value) {
-    put_name(json, name);
-    buffer_append_integer(json, value);
-}
-
-static void put_real(struct buffer *json, const char *name, double value) {
-    put_name(json, name);
-    buffer_printf(json, "%.12g", value);
-}
-
+/* Settings and reports travel as JSON objects, in which an absent count is 0. */
 static void put_count(struct buffer *json, const char *name, int64_t value) {
-    if (value > 0) put_integer(json, name, value);
+    if (value > 0) object_put_integer(json, name, value);
 }
 
-static void add_object(struct redis_command *command, struct buffer *members) {
-    struct buffer object = {0};
-    buffer_append_byte(&object, '{');
-    buffer_append(&object, buffer_span(members));
-    buffer_append_byte(&object, '}');
-    command_add(command, buffer_span(&object));
-    buffer_free(&object);
-    buffer_free(members);
+static void add_object(struct redis_command *command, struct buffer *object) {
+    command_add(command, object_close(object));
+    buffer_free(object);
 }
 
 void gate_settings_add(const struct gate_settings *settings, struct redis_command *command) {
     struct buffer json = {0};
     put_count(&json, "min", settings->concurrency.min);
     put_count(&json, "max", settings->concurrency.max);
-    if (settings->rate_per_second > 0) put_real(&json, "rate", settings->rate_per_second);
+    if (settings->rate_per_second > 0) object_put_real(&json, "rate", settings->rate_per_second);
     if (settings->breaker.enabled) {
-        put_integer(&json, "failures", settings->breaker.failures);
-        put_integer(&json, "probe_after_ms", settings->breaker.probe_after_ms);
-        put_integer(&json, "url_hash", settings->url_hash);
+        object_put_integer(&json, "failures", settings->breaker.failures);
+        object_put_integer(&json, "probe_after_ms", settings->breaker.probe_after_ms);
+        object_put_integer(&json, "url_hash", settings->url_hash);
     }
     put_count(&json, "waits", settings->when_down == WHEN_DOWN_WAIT);
-    if (settings->retry_budget.enabled) put_real(&json, "ratio", settings->retry_budget.ratio);
+    if (settings->retry_budget.enabled) object_put_real(&json, "ratio", settings->retry_budget.ratio);
     add_object(command, &json);
 }
 
@@ -68,15 +48,15 @@ static void put_outcomes(struct buffer *json, const struct gate_outcomes *outcom
     put_count(json, "overloads", outcomes->overloads);
     put_count(json, "unused_tokens", outcomes->unused_tokens);
     if (outcomes->latency_sum_ms > 0) {
-        put_real(json, "latency_sum", outcomes->latency_sum_ms);
-        put_real(json, "latency_squares", outcomes->latency_squares_ms2);
+        object_put_real(json, "latency_sum", outcomes->latency_sum_ms);
+        object_put_real(json, "latency_squares", outcomes->latency_squares_ms2);
     }
 }
 
 static void put_evidence(struct buffer *json, const struct gate_evidence *evidence) {
     put_count(json, "failures", evidence->failures);
-    if (evidence->failures > 0) put_integer(json, "failure_age_ms", evidence->failure_age_ms);
-    if (evidence->response_age_ms >= 0) put_integer(json, "response_age_ms", evidence->response_age_ms);
+    if (evidence->failures > 0) object_put_integer(json, "failure_age_ms", evidence->failure_age_ms);
+    if (evidence->response_age_ms >= 0) object_put_integer(json, "response_age_ms", evidence->response_age_ms);
 }
 
 struct redis_command gate_sync_start(const struct shard *shard, const char *worker_id) {

@@ -1,6 +1,7 @@
 #include "common/store/stage.h"
 
 #include "common/base/alloc.h"
+#include "common/json/object.h"
 
 enum { CHUNK_BYTES = 512 * 1024, LIFETIME_MS = 60 * 1000 };
 
@@ -66,6 +67,8 @@ void stage_discard(struct shard *shard, const struct staged *staged) {
 
 void staged_write_member(const struct staged *staged, const char *name, struct buffer *out) {
     if (staged->length == 0) return;
-    const char *comma = out->data[out->length - 1] == '{' ? "" : ",";
-    buffer_printf(out, "%s\"%s\":{\"token\":\"%s\",\"length\":%zu}", comma, name, staged->token.text, staged->length);
+    object_put(out, span_of(name), SPAN("{"));
+    object_put_text(out, "token", span_of(staged->token.text));
+    object_put_integer(out, "length", (int64_t)staged->length);
+    object_close(out);
 }

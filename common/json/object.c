@@ -1,30 +1,36 @@
-#include "cli/shared/object.h"
-
-#include <stdio.h>
+#include "common/json/object.h"
 
 #include "common/base/alloc.h"
 #include "common/json/scan.h"
 #include "common/json/text.h"
 
-static void start_member(struct buffer *object, struct span name) {
-    buffer_append_byte(object, object->length ? ',' : '{');
+void object_start_member(struct buffer *object, struct span name) {
+    if (object->length == 0)
+        buffer_append_byte(object, '{');
+    else if (object->data[object->length - 1] != '{')
+        buffer_append_byte(object, ',');
     json_quote(object, name);
     buffer_append_byte(object, ':');
 }
 
 void object_put(struct buffer *object, struct span name, struct span value) {
-    start_member(object, name);
+    object_start_member(object, name);
     buffer_append(object, value);
 }
 
 void object_put_text(struct buffer *object, const char *name, struct span text) {
-    start_member(object, span_of(name));
+    object_start_member(object, span_of(name));
     json_quote(object, text);
 }
 
 void object_put_integer(struct buffer *object, const char *name, int64_t value) {
-    start_member(object, span_of(name));
+    object_start_member(object, span_of(name));
     buffer_append_integer(object, value);
+}
+
+void object_put_real(struct buffer *object, const char *name, double value) {
+    object_start_member(object, span_of(name));
+    buffer_printf(object, "%.15g", value);
 }
 
 void object_put_boolean(struct buffer *object, const char *name, bool value) {
@@ -34,7 +40,7 @@ void object_put_boolean(struct buffer *object, const char *name, bool value) {
 void object_put_typed(struct buffer *object, struct span name, struct span typed) {
     struct span value;
     struct error not_json;
-    start_member(object, name);
+    object_start_member(object, name);
     if (json_check(typed, &value, &not_json))
         buffer_append(object, value);
     else
@@ -71,11 +77,6 @@ void object_put_members(struct buffer *object, struct span from, struct span exc
 struct span object_close(struct buffer *object) {
     buffer_append_text(object, object->length ? "}" : "{}");
     return buffer_span(object);
-}
-
-void object_print(struct buffer *object) {
-    puts(object_close(object).data);
-    buffer_free(object);
 }
 
 int64_t object_get_integer(struct span object, const char *name) {
