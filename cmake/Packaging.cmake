@@ -55,7 +55,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "Sends one query to many HTTP endpoints and gathers their answers in Redis.\nHolds the dispatcher, the worker, their systemd units and the muster command.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, tzdata")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, procps, tzdata") # procps has the units' /bin/kill.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "redis-server (>= 5:6.2) | valkey-server, redis-tools")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA

@@ -70,6 +70,7 @@ def test_the_package_depends_on_each_library_that_its_programs_load():
     for library in libraries:
         owners = set(re.findall(r"^([^: ]+):", run("dpkg", "--search", f"*/{library}"), re.M))
         assert owners & depends, f"{library} is in {owners}"
+    assert run("dpkg", "--search", "*/bin/kill").partition(":")[0] in depends, "the units reload with /bin/kill"
 
 
 def test_an_upgrade_keeps_the_config_and_a_purge_keeps_the_secrets(tmp_path):
