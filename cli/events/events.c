@@ -12,6 +12,7 @@ enum { DEFAULT_LIMIT = 100, MOST_EVENTS = 1000000, LOOK_AGAIN_MS = 100 };
 
 struct cursor {
     struct event_id last;
+    bool is_placed; /* `last` has been found. Not so for a shard that has been down from the start. */
     bool is_down;
 };
 
@@ -66,15 +67,21 @@ static bool gather_past(struct viewer *viewer, struct shard *shard, struct error
         has_more = page.has_more && found < viewer->limit;
         event_page_free(&page);
     }
-    lines_keep_newest(&viewer->lines, (size_t)viewer->limit);
     return true;
+}
+
+/* Where a shard was down from the start, its newest events stand in for the ones that were not followed. */
+static bool place_cursor(struct viewer *viewer, struct shard *shard, struct error *err) {
+    struct cursor *cursor = &viewer->cursors[shard_index(shard)];
+    if (!cursor->is_placed) cursor->is_placed = gather_past(viewer, shard, err);
+    return cursor->is_placed;
 }
 
 /* Gathers one page. An outage is waited out; any other failure gives false. */
 static bool gather_new(struct invocation *call, struct viewer *viewer, struct shard *shard, bool *has_more) {
     struct cursor *cursor = &viewer->cursors[shard_index(shard)];
-    struct event_page page;
-    bool is_read = events_read_after(shard, cursor->last, &page, &call->err);
+    struct event_page page = {0};
+    bool is_read = place_cursor(viewer, shard, &call->err) && events_read_after(shard, cursor->last, &page, &call->err);
     bool is_down = !is_read && call->err.kind == ERROR_UNREACHABLE;
     if (is_down && !cursor->is_down) invocation_note(call, "%s; waiting for it", call->err.message);
     cursor->is_down = is_down;
@@ -109,10 +116,17 @@ static bool follow(struct invocation *call, struct viewer *viewer) {
 static int show_events(struct invocation *call, void *ctx) {
     struct viewer *viewer = ctx;
     for (size_t i = 0; i < viewer->names.count; i++) check_name(call->usage, viewer->names.items[i]);
-    for (int i = 0; i < store_shard_count(call->store); i++)
-        if (!gather_past(viewer, store_shard(call->store, i), &call->err)) return invocation_fail(call);
+    bool is_whole = true;
+    for (int i = 0; i < store_shard_count(call->store); i++) {
+        bool is_read = place_cursor(viewer, store_shard(call->store, i), &call->err);
+        if (!is_read && !store_may_be_partly_up(call->store, &call->err)) return invocation_fail(call);
+        is_whole &= is_read;
+        lines_keep_newest(&viewer->lines, (size_t)viewer->limit);
+    }
     lines_print(&viewer->lines);
-    return !viewer->follows || follow(call, viewer) ? EXIT_DONE : invocation_fail(call);
+    if (viewer->follows) return follow(call, viewer) ? EXIT_DONE : invocation_fail(call);
+    if (!is_whole) error_wrap(&call->err, "a shard's events are missing");
+    return is_whole ? EXIT_DONE : invocation_fail(call);
 }
 
 int events_main(int argc, char **argv) {

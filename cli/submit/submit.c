@@ -96,11 +96,15 @@ static int hand_in(struct invocation *call, const struct settings *settings, str
                   verdict.kind == VERDICT_DUPLICATE ? "duplicate" : "accepted");
 }
 
+/* Shard 0 records the fleet's --shards. A task for another shard need not wait for that while shard 0 is down. */
+static bool join_fleet(struct invocation *call) {
+    return shard_adopt(store_shard(call->store, 0), &call->err) || store_may_be_partly_up(call->store, &call->err);
+}
+
 static int submit(struct invocation *call, void *ctx) {
     const struct settings *settings = ctx;
     struct buffer task = {0}, id = {0};
-    bool is_ready =
-        draft_compose(&settings->draft, call, &task) && shard_adopt(store_shard(call->store, 0), &call->err);
+    bool is_ready = draft_compose(&settings->draft, call, &task) && join_fleet(call);
     int status = is_ready ? hand_in(call, settings, &task, &id) : invocation_fail(call);
     buffer_free(&task);
     buffer_free(&id);

@@ -39,7 +39,7 @@ struct config *fleet_config_read(struct store *store, struct config *known, stru
     if (!stamp) stamp = &unwanted;
     struct config *config = read_from(store_shard(store, 0), known, stamp, err);
     if (config) mirror(store, config, stamp->version);
-    for (int i = 1; !config && err->kind == ERROR_UNREACHABLE && i < store_shard_count(store); i++) {
+    for (int i = 1; !config && store_may_be_partly_up(store, err) && i < store_shard_count(store); i++) {
         struct error ignored;
         config = read_from(store_shard(store, i), known, stamp, &ignored);
     }

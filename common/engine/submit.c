@@ -19,6 +19,16 @@ static void on_admission(void *ctx, enum admission_result result, const struct e
     if (failure) *waiter->err = *failure;
 }
 
+/* Connects to the submission's shard or, if that is down and any would do, to the next that is up. */
+static struct shard *reach_shard(struct store *store, struct submission *submission, struct error *err) {
+    int count = store_shard_count(store);
+    for (int tries = 1; !shard_adopt(store_shard(store, submission->shard), err); tries++) {
+        if (tries == count || !submission->may_move || !store_may_be_partly_up(store, err)) return NULL;
+        submission_move(submission, store_address(store), (submission->shard + 1) % count);
+    }
+    return store_shard(store, submission->shard);
+}
+
 static enum admission_result try_to_admit(struct store *store, const struct submit_request *request,
                                           const struct config *config, struct verdict *verdict, struct error *err) {
     struct submission submission;
@@ -26,9 +36,9 @@ static enum admission_result try_to_admit(struct store *store, const struct subm
     if (!submission.task.traceparent[0] && traceparent_is_valid(request->traceparent))
         memcpy(submission.task.traceparent, request->traceparent.data, TRACEPARENT_LENGTH);
 
-    struct shard *shard = store_shard(store, submission.shard);
+    struct shard *shard = reach_shard(store, &submission, err);
     struct waiter waiter = {.result = ADMISSION_FAILED, .err = err};
-    if (shard_adopt(shard, err)) {
+    if (shard) {
         struct admission_order order = {config, SPAN(""), &submission, 1};
         admission_start(shard, &order, on_admission, &waiter);
         while (!waiter.is_done) uv_run(store_loop(store), UV_RUN_ONCE);

@@ -10,6 +10,7 @@ struct directory {
 
     pthread_mutex_t lock; /* Over what follows. */
     struct node_list known;
+    bool is_of_cluster;
     struct redis_node primary;
 };
 
@@ -65,7 +66,15 @@ void directory_learn(struct directory *directory, const struct node_list *member
     }
     known->count = kept;
     for (size_t i = 0; i < members->count; i++) node_list_add(known, &members->nodes[i]);
+    directory->is_of_cluster = true;
     pthread_mutex_unlock(&directory->lock);
+}
+
+bool directory_is_of_cluster(struct directory *directory) {
+    pthread_mutex_lock(&directory->lock);
+    bool is_of_cluster = directory->is_of_cluster;
+    pthread_mutex_unlock(&directory->lock);
+    return is_of_cluster;
 }
 
 void directory_set_primary(struct directory *directory, const struct redis_node *node) {

@@ -26,6 +26,8 @@ void directory_list(struct directory *directory, struct node_list *list);
 void directory_demote(struct directory *directory, const struct redis_node *node);
 /* Takes a Cluster's present members. Former ones are forgotten, unless they are seeds. */
 void directory_learn(struct directory *directory, const struct node_list *members);
+/* Whether it has ever learnt any. */
+bool directory_is_of_cluster(struct directory *directory);
 
 /* With Sentinel: the primary that was last found, and whether that is now another than `node`. */
 void directory_set_primary(struct directory *directory, const struct redis_node *node);

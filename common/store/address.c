@@ -46,7 +46,11 @@ int address_shard_of_endpoint(const struct store_address *address, struct span n
 }
 
 void address_make_id(const struct store_address *address, struct buffer *id) {
-    if (address->shards) address_append_namespace(address, (int)(random_fraction() * address->shards), id);
+    address_make_id_on(address, (int)(random_fraction() * address->shards), id);
+}
+
+void address_make_id_on(const struct store_address *address, int shard, struct buffer *id) {
+    if (address->shards) address_append_namespace(address, shard, id);
     struct token token = token_random();
     buffer_append_text(id, token.text);
 }

@@ -23,8 +23,9 @@ void address_append_namespace(const struct store_address *address, int shard, st
 int address_shard_of_task(const struct store_address *address, struct span id);
 /* The home shard of an endpoint, which holds its fleet-wide limits. */
 int address_shard_of_endpoint(const struct store_address *address, struct span name);
-/* Appends an unguessable id that falls on a random shard. */
+/* Appends an unguessable id that falls on a random shard, or on the one named. */
 void address_make_id(const struct store_address *address, struct buffer *id);
+void address_make_id_on(const struct store_address *address, int shard, struct buffer *id);
 /* Refuses a well-formed id that would reach into Muster's own keys, or that does not belong to `shard`. */
 bool address_check_id(const struct store_address *address, int shard, struct span id, struct error *err);
 /* Refuses a namespace or a key prefix that would make bad keys. */

@@ -50,6 +50,13 @@ static void keep_newest(struct recent_list *list, size_t limit) {
     while (list->count > limit) free(list->entries[--list->count].text);
 }
 
+/* After a shard has failed: true if the list can do without it. Otherwise frees the list. */
+static bool leave_out(const struct store *store, struct recent_list *list, const struct error *failure) {
+    if (store_may_be_partly_up(store, failure) && ++list->missing_shards < store_shard_count(store)) return true;
+    recent_list_free(list);
+    return false;
+}
+
 static bool read_tasks(struct shard *shard, const char *state, size_t limit, struct recent_list *list, int64_t *ongoing,
                        struct error *err) {
     char start[64] = "+";
@@ -81,11 +88,9 @@ bool recent_tasks(struct store *store, const char *state, size_t limit, struct r
                   struct error *err) {
     *list = (struct recent_list){0};
     *ongoing = 0;
-    for (int i = 0; i < store_shard_count(store); i++) {
-        if (read_tasks(store_shard(store, i), state, limit, list, ongoing, err)) continue;
-        recent_list_free(list);
-        return false;
-    }
+    for (int i = 0; i < store_shard_count(store); i++)
+        if (!read_tasks(store_shard(store, i), state, limit, list, ongoing, err) && !leave_out(store, list, err))
+            return false;
     drop_repeats(list);
     keep_newest(list, limit);
     return true;
@@ -110,7 +115,7 @@ bool recent_refusals(struct store *store, size_t limit, struct recent_list *list
         command_add_integer(&command, (int64_t)limit - 1);
         redisReply *reply = shard_call(shard, &command, err);
         if (!reply) {
-            recent_list_free(list);
+            if (leave_out(store, list, err)) continue;
             return false;
         }
         for (struct reply_reader reader = reply_read(reply); reply_has_more(&reader);)

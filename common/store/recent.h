@@ -12,6 +12,7 @@ struct recent_entry {
 struct recent_list {
     struct recent_entry *entries;
     size_t count, capacity;
+    int missing_shards; /* Left out, since they are down. Never all. */
 };
 
 /* On success the caller frees `list`, which has at most `limit` entries. */

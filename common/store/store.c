@@ -2,6 +2,7 @@
 
 #include "common/base/alloc.h"
 #include "common/base/log.h"
+#include "common/redis/server.h"
 
 struct store {
     uv_loop_t *loop;
@@ -64,4 +65,8 @@ struct shard *store_shard_of_task(const struct store *store, struct span id, str
     error_set(err, ERROR_NOT_FOUND, "no such task: \"%.*s\" does not start with a shard's tag, such as {%s.0.shard}",
               SPAN_ARGS(span_head(id, 128)), store->address->namespace_name);
     return NULL;
+}
+
+bool store_may_be_partly_up(const struct store *store, const struct error *failure) {
+    return failure->kind == ERROR_UNREACHABLE && directory_is_of_cluster(store->address->server->directory);
 }

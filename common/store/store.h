@@ -19,3 +19,5 @@ int store_shard_count(const struct store *store);
 struct shard *store_shard(const struct store *store, int index);
 /* NULL, with ERROR_NOT_FOUND, if the id belongs to no shard. */
 struct shard *store_shard_of_task(const struct store *store, struct span id, struct error *err);
+/* Whether the other shards are worth trying after one failed so: only on a Cluster does a shard go down alone. */
+bool store_may_be_partly_up(const struct store *store, const struct error *failure);

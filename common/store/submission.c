@@ -22,10 +22,13 @@ static void lay_out_items(struct submission *submission) {
     }
 }
 
-static void make_id(struct task *task, const struct store_address *address) {
+static void make_id(struct submission *submission, const struct store_address *address, int shard) {
     struct buffer id = {0};
-    address_make_id(address, &id);
-    snprintf(task->id, sizeof task->id, "%s", buffer_text(&id));
+    if (shard == ANY_SHARD)
+        address_make_id(address, &id);
+    else
+        address_make_id_on(address, shard, &id);
+    snprintf(submission->task.id, sizeof submission->task.id, "%s", buffer_text(&id));
     buffer_free(&id);
 }
 
@@ -52,7 +55,8 @@ void submission_check(struct submission *submission, struct span text, size_t le
     struct task *task = &submission->task;
     struct refusal *refusal = &submission->verdict.refusal;
     bool is_sound = check_text(submission, length, config);
-    if (is_sound && !task->id[0]) make_id(task, address);
+    bool needs_id = is_sound && !task->id[0];
+    if (needs_id) make_id(submission, address, ANY_SHARD);
     if (is_sound) {
         memcpy(refusal->id, task->id, sizeof task->id);
         refusal->id_is_valid = true;
@@ -67,8 +71,16 @@ void submission_check(struct submission *submission, struct span text, size_t le
         is_sound = refusal_set(refusal, REFUSAL_BAD_ID, "%s", err.message);
     }
 
+    submission->may_move = shard == ANY_SHARD && (needs_id || !refusal->id_is_valid);
     submission->verdict.kind = is_sound ? VERDICT_ACCEPTED : VERDICT_REFUSED;
     if (is_sound && task->items.data) lay_out_items(submission);
+}
+
+void submission_move(struct submission *submission, const struct store_address *address, int shard) {
+    submission->shard = shard;
+    if (submission->verdict.kind == VERDICT_REFUSED) return;
+    make_id(submission, address, shard);
+    memcpy(submission->verdict.refusal.id, submission->task.id, sizeof submission->task.id);
 }
 
 void submission_free(struct submission *submission) {

@@ -17,6 +17,7 @@ struct verdict {
 struct submission {
     struct span text;
     int shard;
+    bool may_move; /* Neither a list nor an id of the submitter's ties it to that shard. */
     struct token digest;
     struct verdict verdict; /* Until admission, only what the check found. */
     struct task task;       /* Zeroed if the check refused it. */
@@ -28,4 +29,6 @@ struct submission {
  * that shard. One that came by no list gives ANY_SHARD: its id picks the shard, and is made here if it has none. */
 void submission_check(struct submission *submission, struct span text, size_t length, const struct config *config,
                       const struct store_address *address, int shard);
+/* Only if it `may_move`, and before any of it has gone to Redis. An id that was made is made anew. */
+void submission_move(struct submission *submission, const struct store_address *address, int shard);
 void submission_free(struct submission *submission);

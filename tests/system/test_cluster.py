@@ -5,6 +5,7 @@ import urllib.request
 
 import pytest
 
+from api_client import Api
 from chaos import run_chaos
 from harness import Cluster, Reply, new_id, stays, wait_for
 from harness.promises import check_echoed
@@ -125,6 +126,39 @@ def test_other_shards_go_on_while_the_seed_is_down_and_its_replica_takes_over(la
     assert json.loads(fleet.cli("result", running, "--redis", f"{seed.url},127.0.0.1:{heir.port}").stdout) == [1, 2]
     assert len(fleet.worker.lines("waiting for Redis")) == len(fleet.worker.lines("Redis is back")) == 1
     seed.start()
+
+
+def test_the_cli_and_the_api_work_on_the_other_shards_while_shard_0_is_down(lab, endpoints):
+    own = Cluster(lab)
+    fleet = lab.fleet(own, shards=3).start([endpoints.add("a")], listen=True)
+    api = Api(fleet.dispatcher.port)
+    earlier = fleet.run(id=id_on(0), items=[1])
+    lost = own.primary_of(earlier)
+    heir = own.nodes[own.nodes.index(lost) + 3]
+    heir.client.config_set("cluster-replica-no-failover", "yes")
+    own.kill_primary(lost)
+    fleet.dispatcher.wait_for_log("shard 0: waiting for Redis")
+
+    api.get("/readyz", expect=200)
+    made = [api.submit(items=[1]) for _ in range(20)]
+    made.append(fleet.cli("submit", "--query", "{}", "--wait").stdout.strip())
+    made.append(fleet.cli("submit", "--query", "{}", "--wait", "--id", id_on(1)).stdout.strip())
+    assert [fleet.wait(task) for task in made] == ["end"] * 22
+    assert str(lost.port) in fleet.cli("submit", "--query", "{}", "--id", id_on(0), expect=3).stderr
+    assert api.post("/v1/tasks", {"qeury": {}}, expect=400).json["code"] == "unknown_field"
+
+    tasks, refusals = api.get("/v1/tasks?limit=100").json, api.get("/v1/rejected").json
+    assert (tasks["missing_shards"], sorted(task["id"] for task in tasks["tasks"])) == (1, sorted(made))
+    assert (refusals["missing_shards"], len(refusals["rejected"])) == (1, 1)
+    events = fleet.cli("events", "--event", "task.end", expect=3)
+    assert len(events.stdout.splitlines()) == 22 and "a shard's events are missing" in events.stderr
+
+    follower = fleet.spawn("muster", "events", "--follow", "--event", "task.end")
+    follower.wait_for_log("waiting for it")
+    heir.client.config_set("cluster-replica-no-failover", "no")
+    follower.wait_for_log(earlier.partition("}")[2])
+    follower.kill()
+    assert api.get("/v1/tasks").json["missing_shards"] == 0
 
 
 def test_every_promise_holds_through_a_mix_of_faults_with_a_primary_killed(lab):

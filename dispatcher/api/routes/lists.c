@@ -49,7 +49,7 @@ static bool write_tasks(const struct report_input *input, struct store *store, s
         !parameter_integer(input->parameters, "limit", MAX_TASKS, &limit, err) ||
         !recent_tasks(store, state, (size_t)limit, &ids, &ongoing, err))
         return false;
-    buffer_printf(out, "{\"ongoing\":%" PRId64 ",\"tasks\":[", ongoing);
+    buffer_printf(out, "{\"missing_shards\":%d,\"ongoing\":%" PRId64 ",\"tasks\":[", ids.missing_shards, ongoing);
     bool is_whole = write_statuses(store, &ids, state, out, err);
     buffer_append_text(out, "]}\n");
     recent_list_free(&ids);
@@ -63,7 +63,7 @@ static bool write_refusals(const struct report_input *input, struct store *store
     if (!parameter_integer(input->parameters, "limit", MAX_REFUSALS, &limit, err) ||
         !recent_refusals(store, (size_t)limit, &refusals, err))
         return false;
-    buffer_append_text(out, "{\"rejected\":[");
+    buffer_printf(out, "{\"missing_shards\":%d,\"rejected\":[", refusals.missing_shards);
     for (size_t i = 0; i < refusals.count; i++) buffer_printf(out, "%s%s", i ? "," : "", refusals.entries[i].text);
     buffer_append_text(out, "]}\n");
     recent_list_free(&refusals);

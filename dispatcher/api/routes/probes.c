@@ -4,9 +4,10 @@
 
 void serve_health(struct request *request) { request_reply_constant(request, 200, MEDIA_TEXT, SPAN("ok\n")); }
 
+/* One shard will do: every dispatcher loses the same one, and a load balancer would then send requests to none. */
 void serve_readiness(struct request *request) {
     const struct service *service = request->service;
-    if (service_shards_up(service) < store_shard_count(member_store(service->member)))
+    if (service_shards_up(service) == 0)
         request_reply_problem(request, &PROBLEM_NO_REDIS);
     else if (!service_config(service))
         request_reply_problem(request, &PROBLEM_NO_CONFIG);
