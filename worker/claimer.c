@@ -87,7 +87,12 @@ void claimers_unblock(struct site *site) {
 
 static int room_of(const struct site *site) {
     const struct pool *pool = site->pool;
-    return share_room(pool->spec->max - pool->busy, site->held, pool->spec->endpoint_count > 1);
+    int others = (int)pool->spec->endpoint_count - 1;
+    return share_room((struct share){.max = pool->spec->max,
+                                     .free = pool->spec->max - pool->busy,
+                                     .held = site->held,
+                                     .others = others,
+                                     .others_idle = others - pool->active_sites + (site->held > 0)});
 }
 
 /* Returns how many prospects could use a claim now. Subtasks already here have the first right to permits. */

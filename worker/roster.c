@@ -62,8 +62,14 @@ static struct pool *pool_of(const struct roster *roster, const struct endpoint *
 }
 
 static void assign(struct site *site, const struct endpoint *endpoint, struct pool *pool) {
-    if (site->pool) site->pool->users--;
-    if (pool) pool->users++;
+    if (site->pool) {
+        site->pool->users--;
+        site->pool->active_sites -= site->held > 0;
+    }
+    if (pool) {
+        pool->users++;
+        pool->active_sites += site->held > 0;
+    }
     site->pool = pool;
     site->endpoint = pool ? endpoint : NULL;
 }

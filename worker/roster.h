@@ -13,8 +13,9 @@ struct pool {
     char *name;
     const struct pool_spec *spec; /* NULL once it has left the config. */
     struct slots *slots;
-    int busy;  /* Slots that are running a subtask, or promised to a claim in flight. */
-    int users; /* Sites, claims and subtasks that point here. */
+    int busy;         /* Slots that are running a subtask, or promised to a claim in flight. */
+    int active_sites; /* Those of its sites that hold a slot. */
+    int users;        /* Sites, claims and subtasks that point here. */
     UT_hash_handle hh;
 };
 
@@ -68,6 +69,7 @@ void roster_close(struct roster *roster);
 
 /* Counts slots in or out, with a negative `count`. */
 static inline void site_hold_slots(struct site *site, struct pool *pool, int count) {
+    if (site->pool) site->pool->active_sites += (site->held + count > 0) - (site->held > 0);
     site->held += count;
     pool->busy += count;
 }

@@ -1,10 +1,13 @@
 #include "worker/share.h"
 
-enum { HELD_FOR_EACH_LEFT_FREE = 4 };
+#include "common/base/bounds.h"
 
-int share_room(int free, int held, bool is_shared) {
-    if (free <= 0) return 0;
-    if (!is_shared) return free;
-    int room = (HELD_FOR_EACH_LEFT_FREE * free - held) / (HELD_FOR_EACH_LEFT_FREE + 1);
-    return room > 0 ? room : held == 0;
+enum { HELD_FOR_EACH_LEFT_FREE = 4, SLOTS_FOR_EACH_RESERVED = 4 };
+
+int share_room(struct share share) {
+    if (share.free <= 0) return 0;
+    if (share.others == 0) return share.free;
+    int in_proportion = (HELD_FOR_EACH_LEFT_FREE * share.free - share.held) / (HELD_FOR_EACH_LEFT_FREE + 1);
+    int reserved = (int)min_of(share.others_idle, share.max / SLOTS_FOR_EACH_RESERVED);
+    return (int)max_of(min_of(in_proportion, share.free - reserved), share.held == 0);
 }

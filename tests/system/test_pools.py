@@ -115,8 +115,9 @@ def test_a_worker_serves_only_the_pools_it_is_told_to(fleet, endpoints):
 
 
 def test_hanging_endpoints_cannot_take_the_last_slots_of_a_shared_pool(fleet, endpoints):
-    hung = [endpoints.add(f"hung{n}", Reply(hang=True)) for n in range(2)]
-    fleet.start({"endpoints": [*hung, endpoints.add("healthy")], "pools": {"default": {"max": 32}}})
+    hung = [endpoints.add(f"hung{n}", Reply(hang=True)) for n in range(6)]
+    fleet.start({"endpoints": [*hung, endpoints.add("healthy")], "pools": {"default": {"max": 32}}},
+                worker_flags=["--grace", "0"])
     for endpoint in hung:
         fleet.submit(endpoints=[endpoint.name], items=[0] * 500)
         endpoint.wait_for_requests()

@@ -53,8 +53,8 @@ def _raw(node, *words):
 class Cluster:
     """Stands in for a RedisServer in a Fleet. Its `url` names the first node only."""
 
-    def __init__(self, lab):
-        self.nodes = [lab.redis(*_OPTIONS) for _ in range(6)]
+    def __init__(self, lab, replicas=True):
+        self.nodes = [lab.redis(*_OPTIONS) for _ in range(6 if replicas else 3)]
         self.url = self.nodes[0].url
         self.client, self.raw = _Client(self, "client"), _Client(self, "raw")
         for number, node in enumerate(self.nodes):
