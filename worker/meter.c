@@ -1,13 +1,12 @@
 #include "worker/meter.h"
 
-#include <inttypes.h>
 #include <uthash.h>
 
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/timer.h"
-#include "common/json/text.h"
+#include "common/json/object.h"
 #include "common/store/meters.h"
 
 /* The second bounds what a worker costs Redis. With more endpoints in use they take turns, and lose nothing. */
@@ -56,7 +55,7 @@ static void on_reported(void *ctx, const redisReply *reply, const struct error *
 }
 
 static void report(struct meter *meter) {
-    struct redis_command command = meters_begin(meter->shard);
+    struct redis_command command = meters_start(meter->shard);
     for (int i = 0; i < ENDPOINTS_PER_REPORT && meter->sheets; i++) {
         add_sheet(&command, meter->sheets);
         remove_first_sheet(meter);
@@ -96,15 +95,13 @@ void meter_note_claim(struct meter *meter, const char *endpoint, int64_t waited_
 static void note_error(struct sheet *sheet, struct span task_id, const struct failure *failure) {
     struct buffer *line = &sheet->errors[sheet->error_count++ % METER_ERRORS_KEPT];
     buffer_truncate(line, 0);
-    buffer_printf(line, "{\"time\":%" PRId64 ",\"code\":\"%s\",\"message\":", clock_wall_ms(),
-                  failure_code_name(failure->code));
-    json_quote(line, span_of(failure->message));
-    if (failure->status) buffer_printf(line, ",\"status\":%d", failure->status);
-    if (task_id.length) {
-        buffer_append_text(line, ",\"id\":");
-        json_quote(line, task_id);
-    }
-    buffer_append_text(line, "}\n");
+    object_put_integer(line, "time", clock_wall_ms());
+    object_put_text(line, "code", span_of(failure_code_name(failure->code)));
+    object_put_text(line, "message", span_of(failure->message));
+    if (failure->status) object_put_integer(line, "status", failure->status);
+    if (task_id.length) object_put_text(line, "id", task_id);
+    object_close(line);
+    buffer_append_byte(line, '\n');
 }
 
 void meter_note_call(struct meter *meter, const char *endpoint, struct span task_id,

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 
 #include "cli/shared/terminal.h"
-#include "common/json/text.h"
+#include "common/json/object.h"
 
 enum { MAX_MESSAGE_BYTES = 2048, VERDICT_WIDTH = 9 };
 
@@ -18,14 +18,12 @@ static const struct {
 
 static void append_json(struct buffer *json, enum verdict verdict, const char *check, const char *fix,
                         const char *message) {
-    buffer_printf(json, "%s{\"check\":\"%s\",\"verdict\":\"%s\",\"message\":", json->length ? "," : "", check,
-                  verdicts[verdict].name);
-    json_quote(json, span_of(message));
-    if (fix) {
-        buffer_append_text(json, ",\"fix\":");
-        json_quote(json, span_of(fix));
-    }
-    buffer_append_byte(json, '}');
+    buffer_append_text(json, json->length ? ",{" : "{");
+    object_put_text(json, "check", span_of(check));
+    object_put_text(json, "verdict", span_of(verdicts[verdict].name));
+    object_put_text(json, "message", span_of(message));
+    if (fix) object_put_text(json, "fix", span_of(fix));
+    object_close(json);
 }
 
 void findings_add(struct findings *findings, enum verdict verdict, const char *check, const char *fix,

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "common/json/text.h"
+#include "common/json/object.h"
 #include "common/rows/table.h"
 
 void grid_row(struct grid *grid, enum tone tone) {
@@ -11,18 +11,8 @@ void grid_row(struct grid *grid, enum tone tone) {
     buffer_append_byte(&grid->tones, (char)tone);
 }
 
-static void start_cell(struct grid *grid, const char *column) {
-    if (grid->rows.data[grid->rows.length - 1] != '{') buffer_append_byte(&grid->rows, ',');
-    json_quote(&grid->rows, span_of(column));
-    buffer_append_byte(&grid->rows, ':');
-}
-
 void grid_text(struct grid *grid, const char *column, struct span text) {
-    start_cell(grid, column);
-    if (text.length)
-        json_quote(&grid->rows, text);
-    else
-        buffer_append(&grid->rows, SPAN("null"));
+    object_put_text_or_null(&grid->rows, column, text);
 }
 
 void grid_format(struct grid *grid, const char *column, const char *format, ...) {
@@ -36,12 +26,11 @@ void grid_format(struct grid *grid, const char *column, const char *format, ...)
 }
 
 void grid_number(struct grid *grid, const char *column, int64_t number) {
-    start_cell(grid, column);
-    buffer_append_integer(&grid->rows, number);
+    object_put_integer(&grid->rows, column, number);
 }
 
 void grid_decimal(struct grid *grid, const char *column, double number, int decimals) {
-    start_cell(grid, column);
+    object_start_member(&grid->rows, span_of(column));
     buffer_printf(&grid->rows, "%.*f", decimals, number);
 }
 

@@ -9,19 +9,12 @@ static void put_integer_or_null(struct buffer *out, const char *name, int64_t va
         object_put(out, span_of(name), SPAN("null"));
 }
 
-static void put_text_or_null(struct buffer *out, const char *name, struct span text) {
-    if (text.length)
-        object_put_text(out, name, text);
-    else
-        object_put(out, span_of(name), SPAN("null"));
-}
-
 static void write_subtask(const struct subtask_status *subtask, struct buffer *out) {
     bool has_run = subtask->round > 0;
     buffer_append_byte(out, '{');
     object_put_integer(out, "index", subtask->index);
-    put_text_or_null(out, "endpoint", subtask->endpoint);
-    put_text_or_null(out, "state", span_of(subtask_state_name(subtask->state)));
+    object_put_text_or_null(out, "endpoint", subtask->endpoint);
+    object_put_text_or_null(out, "state", span_of(subtask_state_name(subtask->state)));
     object_put_integer(out, "attempts", subtask->attempts);
     put_integer_or_null(out, "duration_ms", subtask->duration_ms, has_run);
     object_put(out, SPAN("error"), subtask->error.length ? subtask->error : SPAN("null"));
@@ -34,16 +27,16 @@ static void write_subtask(const struct subtask_status *subtask, struct buffer *o
 
 void status_write_json(struct span id, const struct task_status *status, struct buffer *out) {
     buffer_append_byte(out, '{');
-    put_text_or_null(out, "id", id);
-    put_text_or_null(out, "state", span_of(task_state_name(status->state)));
+    object_put_text_or_null(out, "id", id);
+    object_put_text_or_null(out, "state", span_of(task_state_name(status->state)));
     object_put_integer(out, "round", status->round);
     object_put_integer(out, "total", status->total);
     object_put_integer(out, "done", status->done);
     object_put_integer(out, "ok", status->ok);
     object_put_integer(out, "failed", status->failed);
-    put_text_or_null(out, "code", status->code);
-    put_text_or_null(out, "reason", status->reason);
-    put_text_or_null(out, "type", status->type);
+    object_put_text_or_null(out, "code", status->code);
+    object_put_text_or_null(out, "reason", status->reason);
+    object_put_text_or_null(out, "type", status->type);
     object_put_integer(out, "started", status->started_ms);
     object_put_integer(out, "duration_ms", (status->ended_ms ? status->ended_ms : status->now_ms) - status->started_ms);
     object_put(out, SPAN("subtasks"), SPAN("["));

@@ -23,6 +23,13 @@ void object_put_text(struct buffer *object, const char *name, struct span text) 
     json_quote(object, text);
 }
 
+void object_put_text_or_null(struct buffer *object, const char *name, struct span text) {
+    if (text.length)
+        object_put_text(object, name, text);
+    else
+        object_put(object, span_of(name), SPAN("null"));
+}
+
 void object_put_integer(struct buffer *object, const char *name, int64_t value) {
     object_start_member(object, span_of(name));
     buffer_append_integer(object, value);

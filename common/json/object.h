@@ -9,6 +9,8 @@ void object_start_member(struct buffer *object, struct span name);
 /* `value` is JSON, or the "{" that starts an inner object. */
 void object_put(struct buffer *object, struct span name, struct span value);
 void object_put_text(struct buffer *object, const char *name, struct span text);
+/* Empty text gives null. */
+void object_put_text_or_null(struct buffer *object, const char *name, struct span text);
 void object_put_integer(struct buffer *object, const char *name, int64_t value);
 /* `value` is finite. */
 void object_put_real(struct buffer *object, const char *name, double value);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "common/base/utf8.h"
-#include "common/json/text.h"
+#include "common/json/object.h"
 
 static const char *const CODE_NAMES[FAILURE_CODE_COUNT] = {
     [FAILURE_CONNECT] = "connect",         [FAILURE_TIMEOUT] = "timeout",
@@ -40,11 +40,12 @@ bool failure_set(struct failure *failure, enum failure_code code, const char *fo
 }
 
 void failure_write_json(const struct failure *failure, struct buffer *out) {
-    buffer_printf(out, "{\"code\":\"%s\",\"message\":", failure_code_name(failure->code));
-    json_quote(out, span_of(failure->message));
+    buffer_append_byte(out, '{');
+    object_put_text(out, "code", span_of(failure_code_name(failure->code)));
+    object_put_text(out, "message", span_of(failure->message));
     if (failure->status) {
-        buffer_printf(out, ",\"status\":%d,\"body\":", failure->status);
-        json_quote(out, span_of(failure->body));
+        object_put_integer(out, "status", failure->status);
+        object_put_text(out, "body", span_of(failure->body));
     }
-    buffer_append_byte(out, '}');
+    object_close(out);
 }

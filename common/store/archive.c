@@ -62,8 +62,5 @@ bool archive_publish(struct shard *shard, struct event_id position, int64_t gap_
     struct redis_command command = shard_script(shard, &script_archive_publish);
     command_add_text(&command, event_id_format(position).text);
     command_add_integer(&command, gap_count);
-    redisReply *reply = shard_call(shard, &command, err);
-    if (!reply) return false;
-    freeReplyObject(reply);
-    return true;
+    return shard_run(shard, &command, err);
 }

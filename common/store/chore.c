@@ -93,8 +93,7 @@ static void move_unsent_rows(struct chore *chore, struct redis_command *command)
 
 static bool send_rows_to_draft(struct chore *chore, struct store *store, struct error *err) {
     if (chore->drafted_rows == 0 && !renew(chore, store, true, err)) return false;
-    struct redis_command command = {0};
-    command_add_text(&command, "RPUSHX");
+    struct redis_command command = COMMAND("RPUSHX");
     shard_add_private_key(shard_of(chore, store), &command, "stage:", span_of(chore->token.text));
     move_unsent_rows(chore, &command);
     redisReply *reply = shard_call(shard_of(chore, store), &command, err);

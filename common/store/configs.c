@@ -13,8 +13,7 @@ static const char *const CONDITION_NAMES[] = {
 };
 
 bool configs_read(struct shard *shard, struct config_stamp *stamp, struct buffer *text, struct error *err) {
-    struct redis_command command = {0};
-    command_add_text(&command, "HMGET");
+    struct redis_command command = COMMAND("HMGET");
     shard_add_private_key(shard, &command, "config", SPAN(""));
     command_add_text(&command, "version");
     command_add_text(&command, "digest");

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/base/alloc.h"
+#include "common/json/object.h"
 #include "common/json/text.h"
 #include "lua_scripts.h"
 
@@ -55,10 +56,8 @@ static bool is_number_field(struct span name) {
 void event_write_json(const struct event *event, struct buffer *out) {
     buffer_append_byte(out, '{');
     for (struct reply_reader fields = reply_read(event->fields); reply_has_more(&fields);) {
-        if (fields.next > 0) buffer_append_byte(out, ',');
         struct span name = reply_next_span(&fields), value = reply_next_span(&fields);
-        json_quote(out, name);
-        buffer_append_byte(out, ':');
+        object_start_member(out, name);
         int64_t number;
         if (is_number_field(name) && span_to_integer(value, &number))
             buffer_append_integer(out, number);

@@ -38,12 +38,8 @@ void inbox_read_batch(const redisReply *reply, struct inbox_batch *batch) {
 }
 
 bool inbox_push(struct shard *shard, struct span task, struct error *err) {
-    struct redis_command command = {0};
-    command_add_text(&command, "LPUSH");
+    struct redis_command command = COMMAND("LPUSH");
     shard_add_public_key(shard, &command, "submit");
     command_add(&command, task);
-    redisReply *reply = shard_call(shard, &command, err);
-    if (!reply) return false;
-    freeReplyObject(reply);
-    return true;
+    return shard_run(shard, &command, err);
 }

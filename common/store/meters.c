@@ -2,7 +2,7 @@
 
 #include "lua_scripts.h"
 
-struct redis_command meters_begin(const struct shard *shard) {
+struct redis_command meters_start(const struct shard *shard) {
     return shard_script(shard, &script_meter);
 }
 

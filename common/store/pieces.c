@@ -51,8 +51,7 @@ bool pieces_read(const struct snapshot *snapshot, struct store *store, struct pi
     if (!shard_connect(shard, err)) return false;
     struct pipeline pipeline = {.strings = strings, .length = length, .err = err};
     for (const struct piecewise *string = strings; string < strings + count; string++) {
-        struct redis_command command = {0};
-        command_add_text(&command, "GETRANGE");
+        struct redis_command command = COMMAND("GETRANGE");
         add_key(snapshot, shard, &command, string->source, string->index);
         command_add_integer(&command, string->offset - (int64_t)overlap_of(string));
         command_add_integer(&command, string->offset + (int64_t)length - 1);
@@ -65,8 +64,7 @@ bool pieces_read(const struct snapshot *snapshot, struct store *store, struct pi
 bool pieces_read_result(struct snapshot *snapshot, struct store *store, int64_t first, int64_t count,
                         struct buffer *lines, struct error *err) {
     struct shard *shard = store_shard(store, snapshot->shard);
-    struct redis_command command = {0};
-    command_add_text(&command, "LRANGE");
+    struct redis_command command = COMMAND("LRANGE");
     shard_add_task_key(shard, &command, buffer_span(&snapshot->id), ":result");
     command_add_integer(&command, first);
     command_add_integer(&command, first + count - 1);
@@ -90,15 +88,12 @@ bool pieces_drop_runs(const struct snapshot *snapshot, struct store *store, stru
     size_t at_once = left / MOST_CALLS_TO_DROP_RUNS + 1;
 
     for (const struct answer_ref *answer = snapshot->answers; left > 0;) {
-        struct redis_command command = {0};
-        command_add_text(&command, "UNLINK");
+        struct redis_command command = COMMAND("UNLINK");
         for (; left > 0 && command.count <= at_once; answer++) {
             if (answer->has_run) add_key(snapshot, shard, &command, FROM_RUN, answer->index);
             left -= answer->has_run;
         }
-        redisReply *reply = shard_call(shard, &command, err);
-        if (!reply) return false;
-        freeReplyObject(reply);
+        if (!shard_run(shard, &command, err)) return false;
     }
     return true;
 }

@@ -22,8 +22,7 @@ struct progress {
 };
 
 static void on_reply(void *ctx, const redisReply *reply, const struct error *failure) {
-    static const struct error unknown = {ERROR_NOT_FOUND,
-                                         "no such task: it is unknown, has expired, or is not yet admitted"};
+    static const struct error unknown = {ERROR_NOT_FOUND, NO_SUCH_TASK};
     struct batch *batch = ctx;
     struct reply_reader reader = reply_read(reply);
     for (size_t i = 0; i < batch->count; i++) {

@@ -216,6 +216,13 @@ redisReply *shard_call(struct shard *shard, struct redis_command *command, struc
     return reply;
 }
 
+bool shard_run(struct shard *shard, struct redis_command *command, struct error *err) {
+    redisReply *reply = shard_call(shard, command, err);
+    if (!reply) return false;
+    freeReplyObject(reply);
+    return true;
+}
+
 bool shard_adopt(struct shard *shard, struct error *err) {
     if (!shard_connect(shard, err)) return false;
     if (shard->adopted) return true;

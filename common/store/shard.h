@@ -58,6 +58,8 @@ void shard_send(struct shard *shard, struct redis_command *command, shard_reply_
 /* Takes `command`, and runs the shard's loop until it is answered, connecting first if need be. Only for a shard of a
  * blocking store. The caller frees the reply with freeReplyObject. NULL on failure. */
 redisReply *shard_call(struct shard *shard, struct redis_command *command, struct error *err);
+/* The same, for a command whose reply says nothing. */
+bool shard_run(struct shard *shard, struct redis_command *command, struct error *err);
 /* Runs the shard's loop until it is up, or one attempt has failed. Only for a shard of a blocking store. */
 bool shard_connect(struct shard *shard, struct error *err);
 /* Connects, and records this format and this --shards as the fleet's. A daemon's shard does so by itself; a blocking

@@ -5,18 +5,15 @@
 #include "common/base/utf8.h"
 #include "common/store/marks.h"
 #include "common/store/routes.h"
+#include "common/store/status.h"
 #include "lua_scripts.h"
 
 enum { SUBTASKS_AT_ONCE = 32768 };
 
-static const char *state_literal(struct span state) {
-    return span_is(state, "ongoing") ? "ongoing" : span_is(state, "end") ? "end" : "error";
-}
-
 bool snapshot_decode(struct snapshot *snapshot, int shard, struct span id, struct reply_reader *reply) {
     buffer_append(&snapshot->id, id);
     snapshot->shard = shard;
-    snapshot->state = state_literal(reply_next_span(reply));
+    snapshot->state = task_state_name(task_state_parse(reply_next_span(reply)));
     utf8_copy_clean(snapshot->token.text, sizeof snapshot->token.text, reply_next_span(reply));
     snapshot->is_merged = reply_next_integer(reply);
     if (snapshot->is_merged) {
@@ -96,8 +93,7 @@ static void split_names(struct snapshot *snapshot) {
 static bool fetch_table(struct snapshot *snapshot, struct shard *shard, const char *name, uint32_t first,
                         struct buffer *table, struct error *err) {
     _Static_assert((int)MARK_SIZE == (int)ROUTE_SIZE, "one range serves both");
-    struct redis_command command = {0};
-    command_add_text(&command, "GETRANGE");
+    struct redis_command command = COMMAND("GETRANGE");
     shard_add_private_key(shard, &command, name, buffer_span(&snapshot->id));
     command_add_integer(&command, (int64_t)first * MARK_SIZE);
     command_add_integer(&command, ((int64_t)first + SUBTASKS_AT_ONCE) * MARK_SIZE - 1);

@@ -56,8 +56,7 @@ static void read_subtask(struct reply_reader *reader, struct subtask_status *sub
 }
 
 static bool read_status(const redisReply *reply, struct task_status *status, struct error *err) {
-    if (reply->type != REDIS_REPLY_ARRAY)
-        return error_set(err, ERROR_NOT_FOUND, "no such task: it is unknown, has expired, or is not yet admitted");
+    if (reply->type != REDIS_REPLY_ARRAY) return error_set(err, ERROR_NOT_FOUND, NO_SUCH_TASK);
     struct reply_reader reader = reply_read(reply);
     struct span state = reply_next_span(&reader);
     *status = (struct task_status){

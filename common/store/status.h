@@ -12,6 +12,8 @@ struct status_request {
     bool only_failed; /* A page may then be short, or empty, before the last. */
 };
 
+#define NO_SUCH_TASK "no such task: it is unknown, has expired, or is not yet admitted"
+
 enum task_state { TASK_ONGOING, TASK_END, TASK_ERROR };
 enum subtask_state { SUBTASK_WAITING, SUBTASK_RUNNING, SUBTASK_SUCCEEDED, SUBTASK_FAILED, SUBTASK_SKIPPED };
 
