@@ -5,7 +5,7 @@
 #include "common/json/object.h"
 #include "common/json/scan.h"
 #include "common/json/text.h"
-#include "common/model/table.h"
+#include "common/model/lookup.h"
 
 enum change_kind { CHANGE_ADDED, CHANGE_REMOVED, CHANGE_CHANGED, CHANGE_REORDERED };
 
@@ -42,7 +42,7 @@ struct change {
 
 /* An object's members, or the named elements of an array. */
 struct entries {
-    struct table *values;
+    struct lookup *values;
     const char **names;
 };
 
@@ -56,20 +56,20 @@ static struct span keep(struct arena *arena, void (*write)(struct buffer *, stru
 }
 
 static struct entries entries_of(struct arena *arena, struct span container) {
-    struct table *values = table_new(arena);
+    struct lookup *values = lookup_new(arena);
     bool is_array = json_kind_of(container) == JSON_KIND_ARRAY;
     struct span key = SPAN_NONE, value;
     for (struct json_walk walk = json_walk_into(container);
          is_array ? json_next_element(&walk, &value) : json_next_member(&walk, &key, &value);) {
         struct span *held = ARENA_NEW(arena, struct span, 1);
         *held = value;
-        table_add(values, keep(arena, json_unquote, is_array ? json_member(value, SPAN("name")) : key).data, held);
+        lookup_add(values, keep(arena, json_unquote, is_array ? json_member(value, SPAN("name")) : key).data, held);
     }
-    return (struct entries){values, table_names(values, arena)};
+    return (struct entries){values, lookup_names(values, arena)};
 }
 
 static struct span value_of(const struct entries *entries, const char *name) {
-    const struct span *value = table_find(entries->values, span_of(name));
+    const struct span *value = lookup_find(entries->values, span_of(name));
     return value ? *value : SPAN_NONE;
 }
 

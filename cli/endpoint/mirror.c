@@ -4,14 +4,14 @@
 #include "common/json/object.h"
 #include "common/json/scan.h"
 #include "common/json/text.h"
-#include "common/model/table.h"
+#include "common/model/lookup.h"
 
 struct mirror {
     const struct config *current;
     struct span tag;
     struct buffer surroundings; /* An open object of what an endpoint depends on in the config. */
     struct splice splice;
-    struct table *listed; /* The names met so far. */
+    struct lookup *listed; /* The names met so far. */
     struct arena arena;
 };
 
@@ -67,7 +67,7 @@ static const char *name_of(struct mirror *mirror, struct span entry) {
 static bool place_entry(struct mirror *mirror, struct span written, size_t index, struct error *err) {
     struct span entry = with_tag(mirror, written);
     const char *name = name_of(mirror, entry);
-    bool is_first = table_add(mirror->listed, name, name);
+    bool is_first = lookup_add(mirror->listed, name, name);
     if (!check_entry(mirror, entry, index, err)) return false;
     if (!is_first) return error_set(err, ERROR_INPUT, "list[%zu]: \"%s\" is listed twice", index, name);
     const struct endpoint *present = config_find_endpoint(mirror->current, span_of(name));
@@ -100,13 +100,13 @@ static bool place_entries(struct mirror *mirror, const struct mirror_order *orde
 static void remove_unlisted(struct mirror *mirror) {
     struct endpoint_list tagged = config_find_tag(mirror->current, mirror->tag);
     for (size_t i = 0; i < tagged.count; i++)
-        if (!table_find(mirror->listed, span_of(tagged.list[i]->name)))
+        if (!lookup_find(mirror->listed, span_of(tagged.list[i]->name)))
             mirror->splice.entries[tagged.list[i]->index] = SPAN_NONE;
 }
 
 struct config *mirror_apply(const struct config *current, const struct mirror_order *order, struct error *err) {
     struct mirror mirror = {.current = current, .tag = span_of(order->tag), .splice = splice_open(current)};
-    mirror.listed = table_new(&mirror.arena);
+    mirror.listed = lookup_new(&mirror.arena);
     object_put_members(&mirror.surroundings, span_trim(current->text),
                        SPAN("{\"endpoints\":0,\"types\":0,\"listeners\":0}"));
     struct config *config = NULL;

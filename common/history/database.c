@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/base/alloc.h"
+#include "common/base/bytes.h"
 #include "common/history/schema.h"
 
 enum { LOCK_PATIENCE_MS = 1000 };
@@ -62,21 +63,18 @@ static bool read_version(struct database *db, int *version, struct error *err) {
     return is_read && accept_version(db, *version, err);
 }
 
-static int64_t big_endian(const unsigned char *bytes) {
-    return (int64_t)bytes[0] << 24 | bytes[1] << 16 | bytes[2] << 8 | bytes[3];
-}
-
 /* Before any statement, since the first would replay a stranger's journal. It reads through SQLite's descriptor,
  * because closing another would release the locks that this process holds on the file. */
 static bool check_header(struct database *db, struct error *err) {
     static const char MAGIC[] = "SQLite format 3";
-    unsigned char header[HEADER_BYTES] = {0};
+    char header[HEADER_BYTES] = {0};
     sqlite3_file *file = NULL;
     sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
     if (file->pMethods->xRead(file, header, sizeof header, 0) != SQLITE_OK ||
-        memcmp(header, MAGIC, sizeof MAGIC) != 0 || big_endian(header + APPLICATION_OFFSET) != HISTORY_APPLICATION_ID)
+        memcmp(header, MAGIC, sizeof MAGIC) != 0 ||
+        (int64_t)bytes_get(header + APPLICATION_OFFSET, 4) != HISTORY_APPLICATION_ID)
         return refuse(db, "this is not a Muster history file", err);
-    return accept_version(db, big_endian(header + VERSION_OFFSET), err);
+    return accept_version(db, (int64_t)bytes_get(header + VERSION_OFFSET, 4), err);
 }
 
 /* Opening */

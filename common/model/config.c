@@ -16,11 +16,11 @@ static struct config *config_new(struct span text) {
     config->text = arena_copy(arena, text);
     config->max_events = DEFAULT_MAX_EVENTS;
     config->index = ARENA_NEW(arena, struct config_index, 1);
-    config->index->pools = table_new(arena);
-    config->index->endpoints = table_new(arena);
-    config->index->tags = table_new(arena);
-    config->index->types = table_new(arena);
-    config->index->listeners = table_new(arena);
+    config->index->pools = lookup_new(arena);
+    config->index->endpoints = lookup_new(arena);
+    config->index->tags = lookup_new(arena);
+    config->index->types = lookup_new(arena);
+    config->index->listeners = lookup_new(arena);
     return config;
 }
 
@@ -54,15 +54,15 @@ struct config *config_parse(struct span text, struct error *err) {
         return NULL;
     }
     struct config *config = config_new(utf8_skip_bom(text));
-    struct reader reader = {.arena = config->arena, .err = err, .secrets = table_new(config->arena)};
+    struct reader reader = {.arena = config->arena, .err = err, .secrets = lookup_new(config->arena)};
     struct field root = {.reader = &reader};
     if (!json_check(config->text, &root.value, err) || !read_config(root, config)) {
         config_release(config);
         return NULL;
     }
     config->digest = digest_content(root.value);
-    config->secrets = table_names(reader.secrets, config->arena);
-    config->secret_count = table_count(reader.secrets);
+    config->secrets = lookup_names(reader.secrets, config->arena);
+    config->secret_count = lookup_count(reader.secrets);
     return config;
 }
 
@@ -80,18 +80,18 @@ void config_release(struct config *config) {
 
 const struct endpoint *config_find_endpoint(const struct config *config, struct span name) {
     bool is_listener = span_starts_with(name, SPAN(LISTENER_MARK));
-    return table_find(is_listener ? config->index->listeners : config->index->endpoints, name);
+    return lookup_find(is_listener ? config->index->listeners : config->index->endpoints, name);
 }
 
 const struct pool_spec *config_find_pool(const struct config *config, struct span name) {
-    return table_find(config->index->pools, name);
+    return lookup_find(config->index->pools, name);
 }
 
 const struct type *config_find_type(const struct config *config, struct span name) {
-    return table_find(config->index->types, name);
+    return lookup_find(config->index->types, name);
 }
 
 struct endpoint_list config_find_tag(const struct config *config, struct span tag) {
-    const struct tag *found = table_find(config->index->tags, tag);
+    const struct tag *found = lookup_find(config->index->tags, tag);
     return found ? (struct endpoint_list){found->members, found->count} : (struct endpoint_list){0};
 }

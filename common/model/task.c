@@ -96,7 +96,7 @@ static bool choose_type(struct field field, const struct config *config, struct 
                           "is missing, and the config has no type \"default\"; name one, like \"%s\"",
                           config->types[0].name);
     return field_fail(refused_as(REFUSAL_UNKNOWN_TYPE, field), "unknown type \"%.*s\"%s", SHOWN(name),
-                      hint_format(table_hint(config->index->types, name)).text);
+                      hint_format(lookup_hint(config->index->types, name)).text);
 }
 
 static bool choose_endpoints(struct field field, const struct config *config, struct task *task) {

@@ -21,10 +21,10 @@ struct redis_command hello_command(const struct store_address *address, int shar
     return command;
 }
 
-struct census {
+struct roll_call {
     struct redis_client client;
     const struct store_address *address;
-    census_done_fn *done;
+    roll_call_done_fn *done;
     void *ctx;
 
     struct timer *step; /* A link cannot be closed from its own event. */
@@ -34,51 +34,51 @@ struct census {
 };
 
 static struct redis_command greeting(void *ctx, const struct redis_facts *facts) {
-    const struct census *census = ctx;
-    return hello_command(census->address, census->shard, facts, HELLO_LOOK);
+    const struct roll_call *roll_call = ctx;
+    return hello_command(roll_call->address, roll_call->shard, facts, HELLO_LOOK);
 }
 
 static void on_up(void *ctx, const redisReply *reply) {
-    struct census *census = ctx;
+    struct roll_call *roll_call = ctx;
     int64_t recorded = reply_integer(reply);
-    if (census->shard == 0 && recorded != census->address->shards)
-        census->shard_count = (int)clamp(recorded, 1, MAX_SHARDS);
-    census->shard++;
-    timer_set(census->step, 0);
+    if (roll_call->shard == 0 && recorded != roll_call->address->shards)
+        roll_call->shard_count = (int)clamp(recorded, 1, MAX_SHARDS);
+    roll_call->shard++;
+    timer_set(roll_call->step, 0);
 }
 
 static void on_down(void *ctx, const struct error *cause) {
-    struct census *census = ctx;
-    census->failure = *cause;
-    timer_set(census->step, 0);
+    struct roll_call *roll_call = ctx;
+    roll_call->failure = *cause;
+    timer_set(roll_call->step, 0);
 }
 
-void census_cancel(struct census *census) {
-    if (!census) return;
-    if (census->link) link_close(census->link);
-    timer_close(census->step);
-    free(census);
+void roll_call_cancel(struct roll_call *roll_call) {
+    if (!roll_call) return;
+    if (roll_call->link) link_close(roll_call->link);
+    timer_close(roll_call->step);
+    free(roll_call);
 }
 
 static void on_step(void *ctx) {
-    struct census *census = ctx;
-    if (census->failure.kind != ERROR_NONE || census->shard == census->shard_count) {
-        struct census ended = *census;
-        census_cancel(census);
+    struct roll_call *roll_call = ctx;
+    if (roll_call->failure.kind != ERROR_NONE || roll_call->shard == roll_call->shard_count) {
+        struct roll_call ended = *roll_call;
+        roll_call_cancel(roll_call);
         ended.done(ended.ctx, ended.failure.kind != ERROR_NONE ? &ended.failure : NULL);
         return;
     }
-    if (census->link) link_close(census->link);
-    struct link_events events = {.greeting = greeting, .on_up = on_up, .on_down = on_down, .ctx = census};
-    census->link = link_open(&census->client, address_slot(census->address, census->shard), events);
-    link_connect(census->link);
+    if (roll_call->link) link_close(roll_call->link);
+    struct link_events events = {.greeting = greeting, .on_up = on_up, .on_down = on_down, .ctx = roll_call};
+    roll_call->link = link_open(&roll_call->client, address_slot(roll_call->address, roll_call->shard), events);
+    link_connect(roll_call->link);
 }
 
-struct census *census_start(const struct redis_client *client, const struct store_address *address,
-                            census_done_fn *done, void *ctx) {
-    struct census *census = NEW(struct census);
-    *census = (struct census){.client = *client, .address = address, .done = done, .ctx = ctx, .shard_count = 1};
-    census->step = timer_open(client->loop, on_step, census);
-    timer_set(census->step, 0);
-    return census;
+struct roll_call *roll_call_start(const struct redis_client *client, const struct store_address *address,
+                                  roll_call_done_fn *done, void *ctx) {
+    struct roll_call *roll_call = NEW(struct roll_call);
+    *roll_call = (struct roll_call){.client = *client, .address = address, .done = done, .ctx = ctx, .shard_count = 1};
+    roll_call->step = timer_open(client->loop, on_step, roll_call);
+    timer_set(roll_call->step, 0);
+    return roll_call;
 }

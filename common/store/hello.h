@@ -10,12 +10,13 @@ enum hello_intent { HELLO_LOOK, HELLO_ADOPT };
 struct redis_command hello_command(const struct store_address *address, int shard, const struct redis_facts *facts,
                                    enum hello_intent intent);
 
-/* On a Cluster a script sees one shard, so before a layout changes a census visits each shard of the old one. */
-struct census;
-/* Runs once, never inside census_start, and after the census has been freed. No `failure` means that all are idle. */
-typedef void census_done_fn(void *ctx, const struct error *failure);
+/* On a Cluster a script sees one shard, so before a layout changes a roll call visits each shard of the old one. */
+struct roll_call;
+/* Runs once, never inside roll_call_start, and after the roll call has been freed. No `failure` means that all are
+ * idle. */
+typedef void roll_call_done_fn(void *ctx, const struct error *failure);
 
-struct census *census_start(const struct redis_client *client, const struct store_address *address,
-                            census_done_fn *done, void *ctx);
+struct roll_call *roll_call_start(const struct redis_client *client, const struct store_address *address,
+                                  roll_call_done_fn *done, void *ctx);
 /* Only before `done`, which then never runs. Accepts NULL. */
-void census_cancel(struct census *census);
+void roll_call_cancel(struct roll_call *roll_call);

@@ -16,7 +16,7 @@ struct shard {
     struct buffer key_start; /* "<prefix><namespace>:" */
 
     struct link *link;
-    struct census *census;
+    struct roll_call *roll_call;
     bool greeted; /* The data is usable. Until then the link carries only hello. */
     bool adopted;
     struct error cause; /* Of being down. Cleared when a blocking shard starts an attempt. */
@@ -48,9 +48,9 @@ static void on_adopted(void *ctx, const redisReply *reply, const struct error *f
         link_drop(shard->link, failure);
 }
 
-static void on_census_done(void *ctx, const struct error *failure) {
+static void on_roll_call_done(void *ctx, const struct error *failure) {
     struct shard *shard = ctx;
-    shard->census = NULL;
+    shard->roll_call = NULL;
     if (failure) {
         link_drop(shard->link, failure);
     } else if (shard->client.blocking) {
@@ -65,15 +65,15 @@ static void on_link_up(void *ctx, const redisReply *reply) {
     struct shard *shard = ctx;
     shard->adopted = reply_integer(reply) == shard->address->shards;
     if (!shard->adopted && shard_facts(shard)->mode == REDIS_CLUSTER)
-        shard->census = census_start(&shard->client, shard->address, on_census_done, shard);
+        shard->roll_call = roll_call_start(&shard->client, shard->address, on_roll_call_done, shard);
     else
         come_up(shard);
 }
 
 static void on_link_down(void *ctx, const struct error *cause) {
     struct shard *shard = ctx;
-    census_cancel(shard->census);
-    shard->census = NULL;
+    roll_call_cancel(shard->roll_call);
+    shard->roll_call = NULL;
     shard->greeted = false;
     shard->cause = *cause;
     if (shard->client.blocking) uv_stop(shard->client.loop);
@@ -105,8 +105,8 @@ struct shard *shard_open_blocking(uv_loop_t *loop, const struct store_address *a
 }
 
 void shard_stop(struct shard *shard) {
-    census_cancel(shard->census);
-    shard->census = NULL;
+    roll_call_cancel(shard->roll_call);
+    shard->roll_call = NULL;
     link_stop(shard->link);
 }
 

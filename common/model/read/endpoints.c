@@ -24,7 +24,7 @@ static bool read_pool_choice(struct field field, const struct config *config, co
     *pool = config_find_pool(config, span_of(name));
     if (!*pool)
         return field_fail(field, "unknown pool \"%s\"; define it under \"pools\"%s", name,
-                          hint_format(table_hint(config->index->pools, span_of(name))).text);
+                          hint_format(lookup_hint(config->index->pools, span_of(name))).text);
     return (*pool)->index != POOL_LISTENERS || field_fail(field, "that pool is only for listeners; name another");
 }
 
@@ -45,7 +45,7 @@ static bool read_tags(struct field field, struct endpoint *endpoint) {
 static bool read_endpoint(struct field field, struct config *config, struct endpoint *endpoint) {
     struct object object;
     if (!open_named(field, NAMES("name", "url", "tags", SETTING_FIELDS), &object, &endpoint->name)) return false;
-    if (!table_add(config->index->endpoints, endpoint->name, endpoint))
+    if (!lookup_add(config->index->endpoints, endpoint->name, endpoint))
         return field_fail(object_get(&object, "name"), "is a duplicate of endpoints[%zu]; give each its own name",
                           config_find_endpoint(config, span_of(endpoint->name))->index);
     return read_url(object_get(&object, "url"), &endpoint->url) && read_tags(object_get(&object, "tags"), endpoint) &&
@@ -54,11 +54,11 @@ static bool read_endpoint(struct field field, struct config *config, struct endp
 }
 
 static void join_tag(struct config *config, const char *name, const struct endpoint *endpoint) {
-    struct tag *tag = table_find(config->index->tags, span_of(name));
+    struct tag *tag = lookup_find(config->index->tags, span_of(name));
     if (!tag) {
         tag = ARENA_NEW(config->arena, struct tag, 1);
-        tag->index = table_count(config->index->tags);
-        table_add(config->index->tags, name, tag);
+        tag->index = lookup_count(config->index->tags);
+        lookup_add(config->index->tags, name, tag);
     }
     bool is_full = (tag->count & (tag->count - 1)) == 0; /* The room doubles at each power of two. */
     if (is_full) {
@@ -73,7 +73,7 @@ static void index_endpoints(struct config *config) {
     const struct endpoint **all = ARENA_NEW(config->arena, const struct endpoint *, config->endpoint_count);
     for (size_t i = 0; i < config->endpoint_count; i++) {
         const struct endpoint *endpoint = all[i] = &config->endpoints[i];
-        struct pool_spec *pool = table_find(config->index->pools, span_of(endpoint->pool->name));
+        struct pool_spec *pool = lookup_find(config->index->pools, span_of(endpoint->pool->name));
         pool->endpoint_count++;
         for (size_t k = 0; k < endpoint->tag_count; k++) join_tag(config, endpoint->tags[k], endpoint);
     }

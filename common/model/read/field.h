@@ -5,8 +5,8 @@
 #pragma once
 
 #include "common/json/scan.h"
+#include "common/model/lookup.h"
 #include "common/model/refusal.h"
-#include "common/model/table.h"
 
 /* The two arguments of a "%.*s", for users' text of any length. */
 #define SHOWN(span) SPAN_ARGS(span_head(span, 100))
@@ -15,7 +15,7 @@ struct reader {
     struct arena *arena;
     struct error *err;
     enum refusal_code code; /* What the failure would be called in a task, where that is more than `bad_task`. */
-    struct table *secrets;  /* Collects the names that templates need. Or NULL. */
+    struct lookup *secrets; /* Collects the names that templates need. Or NULL. */
     bool is_admitted;       /* Skips checks that depend on this machine, so that a stored plan stays readable. */
 };
 

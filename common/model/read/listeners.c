@@ -38,7 +38,7 @@ static bool read_type_filter(struct field field, const struct config *config, st
         struct span name = span_of(listener->types[i]);
         if (!config_find_type(config, name))
             return field_fail(field, "unknown type \"%s\"%s", name.data,
-                              hint_format(table_hint(config->index->types, name)).text);
+                              hint_format(lookup_hint(config->index->types, name)).text);
     }
     return !field_is_set(field) || listener->type_count > 0 ||
            field_fail(field, "is empty; name a type, or leave it out to hear of them all");
@@ -60,13 +60,13 @@ static bool read_delivery(const struct object *object, const struct config *conf
            read_connection(object, endpoint) && read_pacing(object, endpoint);
 }
 
-static bool read_listener(struct field field, const struct config *config, struct table *names,
+static bool read_listener(struct field field, const struct config *config, struct lookup *names,
                           struct listener *listener) {
     struct object object;
     if (!open_named(field, NAMES("name", "on", "types", "order", "url", "secret", CONNECTION_FIELDS, PACING_FIELDS),
                     &object, &listener->name))
         return false;
-    if (!table_add(names, listener->name, listener->name))
+    if (!lookup_add(names, listener->name, listener->name))
         return field_fail(object_get(&object, "name"), "is a duplicate; give each listener its own name");
     return read_events(object_get(&object, "on"), listener) &&
            read_type_filter(object_get(&object, "types"), config, listener) &&
@@ -83,7 +83,7 @@ static int compare_order(const void *left, const void *right) {
 bool read_listeners(struct field field, struct config *config) {
     if (!field_count(field, JSON_KIND_ARRAY, CONFIG_MAX_LISTENERS, &config->listener_count)) return false;
     struct listener *listeners = ARENA_NEW(config->arena, struct listener, config->listener_count);
-    struct table *names = table_new(config->arena);
+    struct lookup *names = lookup_new(config->arena);
     struct field element;
     for (struct children elements = children_of(&field); children_next(&elements, &element);) {
         if (!read_listener(element, config, names, &listeners[element.position])) return false;
@@ -95,9 +95,9 @@ bool read_listeners(struct field field, struct config *config) {
         struct endpoint *endpoint = &listeners[i].endpoint;
         endpoint->index = config->endpoint_count + i;
         endpoint->listener = &listeners[i];
-        table_add(config->index->listeners, endpoint->name, endpoint);
+        lookup_add(config->index->listeners, endpoint->name, endpoint);
     }
-    struct pool_spec *pool = table_find(config->index->pools, SPAN("listeners"));
+    struct pool_spec *pool = lookup_find(config->index->pools, SPAN("listeners"));
     pool->endpoint_count = config->listener_count;
     config->listeners = listeners;
     return true;

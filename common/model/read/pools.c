@@ -40,7 +40,7 @@ static bool read_pool(struct field field, struct pool_spec *pool) {
 static struct pool_spec *add_pool(struct config *config, struct pool_spec *pools, struct pool_spec spec) {
     spec.index = config->pool_count++;
     pools[spec.index] = spec;
-    table_add(config->index->pools, spec.name, &pools[spec.index]);
+    lookup_add(config->index->pools, spec.name, &pools[spec.index]);
     return &pools[spec.index];
 }
 
@@ -52,15 +52,15 @@ bool read_pools(struct field field, struct config *config) {
     add_pool(config, pools, BUILT_IN[POOL_DEFAULT]);
     add_pool(config, pools, BUILT_IN[POOL_LISTENERS]);
 
-    struct table *given = table_new(config->arena);
+    struct lookup *given = lookup_new(config->arena);
     struct field member;
     for (struct children members = children_of(&field); children_next_named(&members, &member);) {
         struct pool_spec fresh = BUILT_IN[POOL_DEFAULT];
         if (!read_own_name(member, &fresh.name)) return false;
         if (strchr(fresh.name, ','))
             return field_fail(member, "a pool's name may not hold a comma, which --pools splits on");
-        if (!table_add(given, fresh.name, fresh.name)) return field_fail(member, "is given twice; keep one");
-        struct pool_spec *pool = table_find(config->index->pools, member.name);
+        if (!lookup_add(given, fresh.name, fresh.name)) return field_fail(member, "is given twice; keep one");
+        struct pool_spec *pool = lookup_find(config->index->pools, member.name);
         if (!read_pool(member, pool ? pool : add_pool(config, pools, fresh))) return false;
     }
     return true;

@@ -11,7 +11,7 @@ enum { MAX_HEADERS = 100 };
 
 static void release_template(void *pattern) { template_free(pattern); }
 
-static void note_secret(void *secrets, const char *name) { table_add(secrets, name, name); }
+static void note_secret(void *secrets, const char *name) { lookup_add(secrets, name, name); }
 
 static bool keep_template(struct field field, struct span text, enum template_place place,
                           const struct template **pattern) {

@@ -13,11 +13,11 @@ struct tag {
 };
 
 struct config_index {
-    struct table *pools;
-    struct table *endpoints;
-    struct table *tags;
-    struct table *types;
-    struct table *listeners; /* Their endpoints, by the endpoint's name. */
+    struct lookup *pools;
+    struct lookup *endpoints;
+    struct lookup *tags;
+    struct lookup *types;
+    struct lookup *listeners; /* Their endpoints, by the endpoint's name. */
     struct endpoint_list all_endpoints;
 };
 

@@ -34,11 +34,11 @@ static struct field as_unknown(struct field field) {
 }
 
 static bool choose_tag(struct chooser *chooser, struct field field, struct span name) {
-    const struct table *tags = chooser->config->index->tags;
-    const struct tag *tag = table_find(tags, name);
+    const struct lookup *tags = chooser->config->index->tags;
+    const struct tag *tag = lookup_find(tags, name);
     if (!tag)
         return field_fail(as_unknown(field), "no endpoint has the tag \"%.*s\"%s", SHOWN(name),
-                          hint_format(table_hint(tags, name)).text);
+                          hint_format(lookup_hint(tags, name)).text);
     if (bits_has(chooser->tags, tag->index)) return true;
     bits_add(chooser->tags, tag->index);
 
@@ -56,14 +56,14 @@ static bool choose_element(struct chooser *chooser, struct field field) {
     if (!field_expect(field, JSON_KIND_STRING)) return false;
     const struct config_index *index = chooser->config->index;
     struct span name = field_text(field);
-    const struct endpoint *endpoint = table_find(index->endpoints, name);
+    const struct endpoint *endpoint = lookup_find(index->endpoints, name);
     if (!endpoint && span_starts_with(name, SPAN("@"))) return choose_tag(chooser, field, span_skip(name, 1));
-    if (!endpoint && table_find(index->tags, name))
+    if (!endpoint && lookup_find(index->tags, name))
         return field_fail(as_unknown(field), "unknown endpoint \"%.*s\"; for the tag, write \"@%.*s\"", SHOWN(name),
                           SHOWN(name));
     if (!endpoint)
         return field_fail(as_unknown(field), "unknown endpoint \"%.*s\"%s", SHOWN(name),
-                          hint_format(table_hint(index->endpoints, name)).text);
+                          hint_format(lookup_hint(index->endpoints, name)).text);
     if (!is_allowed(chooser, endpoint))
         return field_fail(as_unknown(field), "\"%s\" is not among the endpoints of the type \"%s\"", endpoint->name,
                           chooser->type->name);
@@ -79,7 +79,7 @@ bool read_selection(struct field field, const struct config *config, const struc
                     struct selection *selection) {
     if (!field_expect(field, JSON_KIND_ARRAY)) return false;
     size_t set_size = bits_size(config->endpoint_count);
-    uint8_t *sets = NEW_ARRAY(uint8_t, 2 * set_size + bits_size(table_count(config->index->tags)));
+    uint8_t *sets = NEW_ARRAY(uint8_t, 2 * set_size + bits_size(lookup_count(config->index->tags)));
     struct chooser chooser = {
         .config = config, .type = type, .selection.bits = sets, .named = sets + set_size, .tags = sets + 2 * set_size};
 

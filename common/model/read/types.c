@@ -82,7 +82,7 @@ static bool link_type(const struct config *config, struct type *type, const stru
     if (!draft->then.data) return true;
     type->then = config_find_type(config, draft->then);
     return type->then || field_fail(then_field(draft), "unknown type \"%s\"%s", draft->then.data,
-                                    hint_format(table_hint(config->index->types, draft->then)).text);
+                                    hint_format(lookup_hint(config->index->types, draft->then)).text);
 }
 
 static bool fail_cycle(const struct type *first, const struct draft *draft) {
@@ -159,7 +159,7 @@ static bool add_type(struct field member, struct config *config, struct type *ty
     struct draft *draft = &drafts[config->type_count++];
     draft->field = member;
     if (!read_own_name(member, &type->name)) return false;
-    if (!table_add(config->index->types, type->name, type)) return field_fail(member, "is given twice; keep one");
+    if (!lookup_add(config->index->types, type->name, type)) return field_fail(member, "is given twice; keep one");
     return read_type(config, type, draft);
 }
 

@@ -93,16 +93,16 @@ bool read_names(struct field field, size_t max, const char *const **names, size_
     if (is_absent(field)) return true;
     if (!field_count(field, JSON_KIND_ARRAY, max, count)) return false;
     struct arena scratch = {0};
-    struct table *seen = table_new(&scratch);
+    struct lookup *seen = lookup_new(&scratch);
     bool good = true;
     struct field element;
     for (struct children elements = children_of(&field); good && children_next(&elements, &element);) {
         const char *name = NULL;
         good = read_name(element, &name);
-        if (good) table_add(seen, name, name);
+        if (good) lookup_add(seen, name, name);
     }
-    *names = table_names(seen, field.reader->arena);
-    *count = table_count(seen);
+    *names = lookup_names(seen, field.reader->arena);
+    *count = lookup_count(seen);
     arena_free(&scratch);
     return good;
 }
