@@ -1,5 +1,7 @@
 #include "worker/briefs.h"
 
+#include <assert.h>
+
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -14,6 +16,7 @@ struct known_plan {
 
 static void forget_oldest_plan(struct briefs *briefs) {
     struct known_plan *known = briefs->plans;
+    assert(!known->hh.prev);
     HASH_DEL(briefs->plans, known);
     plan_release(known->plan);
     free(known);
@@ -76,6 +79,7 @@ struct brief *briefs_find(const struct briefs *briefs, struct span ref) {
 
 void briefs_release(struct briefs *briefs, struct brief *brief) {
     if (--brief->holds > 0) return;
+    assert(briefs->by_ref);
     HASH_DEL(briefs->by_ref, brief);
     briefs->large_count -= is_large(brief);
     plan_release(brief->plan);

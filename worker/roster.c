@@ -1,5 +1,7 @@
 #include "worker/roster.h"
 
+#include <assert.h>
+
 #include "common/base/alloc.h"
 #include "common/base/log.h"
 
@@ -107,12 +109,14 @@ struct site *roster_site(struct roster *roster, struct span name) {
 }
 
 static void remove_site(struct roster *roster, struct site *site) {
+    assert((site == roster->sites) == !site->hh.prev);
     HASH_DEL(roster->sites, site);
     free(site->name);
     free(site);
 }
 
 static void remove_pool(struct roster *roster, struct pool *pool) {
+    assert((pool == roster->pools) == !pool->hh.prev);
     HASH_DEL(roster->pools, pool);
     slots_close(pool->slots);
     free(pool->name);

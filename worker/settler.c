@@ -33,15 +33,15 @@ void settler_add(struct subtask *subtask) {
     worker_wake(subtask->session->worker);
 }
 
-static struct subtask *take(struct subtask *subtask) {
-    DL_DELETE(*subtask->queue, subtask);
+static struct subtask *take(struct subtask **queue, struct subtask *subtask) {
+    DL_DELETE(*queue, subtask);
     subtask->queue = NULL;
     subtask->session->settler.waiting_count--;
     return subtask;
 }
 
 void settler_reconsider(struct subtask *subtask) {
-    if (subtask->queue) settler_add(take(subtask));
+    if (subtask->queue) settler_add(take(subtask->queue, subtask));
 }
 
 bool settler_has_room(const struct session *session) {
@@ -114,9 +114,10 @@ static bool gather_batch(struct settler *settler, bool is_full) {
     size_t bytes = 0;
     bool brings_answers = false;
     for (int count = 0; count < MAX_REPORTS && bytes < ENOUGH_BYTES; count++) {
-        struct subtask *subtask = settler->others || is_full ? settler->others : settler->answers;
-        if (!subtask) break;
-        if (take(subtask)->is_void) {
+        struct subtask **queue = settler->others || is_full ? &settler->others : &settler->answers;
+        if (!*queue) break;
+        struct subtask *subtask = take(queue, *queue);
+        if (subtask->is_void) {
             subtask_free(subtask);
             continue;
         }
@@ -131,7 +132,7 @@ void settler_send(struct session *session) {
     struct settler *settler = &session->settler;
     bool is_full = timer_is_set(settler->full_pause);
     while (!is_full && settler->to_stage && settler->staging_count < MAX_STAGING)
-        stage(session, take(settler->to_stage));
+        stage(session, take(&settler->to_stage, settler->to_stage));
     /* While subtasks queue to start, more will finish within a turn, and a fuller batch costs Redis less. */
     if (settler->in_flight || (session->worker->claimed && settler->waiting_count < MAX_REPORTS / 2 &&
                                settler->turns_held++ < MAX_TURNS_HELD))

@@ -25,15 +25,14 @@ TEST(failures_are_in_a_row_by_their_starts_not_their_ends) {
         const char *story;
         int failures;
     } cases[] = {
-        {"0x 1x 2x", 3},
-        {"1x 3x 5x 7x", 0},    /* Each waits on a slow request, */
-        {"1x 2x 0x", 3},       /* is counted if that fails, */
-        {"1x 2x 0?", 2},       /* or says nothing, */
-        {"1x 2x 0+", 0},       /* and is forgotten if it responds. */
-        {"1x 2x 3x 4x", 4},    /* A whole run waits on nothing, */
-        {"4x 2x 3x 1x 0+", 4}, /* in whatever order it ends. */
-        {"1x 2x 3+ 4x 5x", 2}, /* A response ends a run, though request 0 is still out. */
-        {"7+ 0x 1x 2x 3x", 0}, /* Timeouts come last, but a later request was answered. */
+        {"0x 1x 2x", 3},       {"1x 3x 5x 7x", 0}, /* Each waits on a slow request, */
+        {"1x 2x 0x", 3},                           /* is counted if that fails, */
+        {"1x 2x 0?", 2},                           /* or says nothing, */
+        {"1x 2x 0+", 0},                           /* and is forgotten if it responds. */
+        {"1x 2x 3x 4x", 4},                        /* A whole run waits on nothing, */
+        {"4x 2x 3x 1x 0+", 4},                     /* in whatever order it ends. */
+        {"1x 2x 3+ 4x 5x", 2},                     /* A response ends a run, though request 0 is still out. */
+        {"7+ 0x 1x 2x 3x", 0},                     /* Timeouts come last, but a later request was answered. */
         {"0x 1x 2+", 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
