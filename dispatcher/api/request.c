@@ -68,6 +68,9 @@ void request_reply_stream(struct request *request, const char *media_type, MHD_C
     set_reply(request, 200, media_type,
               MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read, ctx, NULL));
     request_add_header(request, "X-Accel-Buffering", "no");
+    /* libmicrohttpd 0.9.75 sends a last chunk even after a HEAD, which spoils the connection's next reply. This way it
+     * sends no chunks, and closes the connection. */
+    if (request_is_head(request)) MHD_set_response_options(request->response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
 }
 
 void request_add_header(struct request *request, const char *name, const char *value) {

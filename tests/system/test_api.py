@@ -263,17 +263,26 @@ def test_an_unknown_path_or_method_is_a_problem(api):
 
 
 def test_one_connection_serves_many_requests_head_and_errors_among_them(api):
-    ended, ongoing = api.run(endpoints=["north"]), api.submit(endpoints=["held"])
+    ended = api.run(endpoints=["north"])
     connection = api.connect()
     connection.connect()
     first_socket = connection.sock
     for method, path, status, body in [
-        ("HEAD", f"/v1/tasks/{ended}/result", 200, b""), ("HEAD", f"/v1/tasks/{ongoing}/events", 200, b""),
+        ("HEAD", f"/v1/tasks/{ended}/result", 200, b""), ("HEAD", "/nothing", 404, b""),
         ("GET", "/nothing", 404, b"{"), ("GET", f"/v1/tasks/{ended}/events", 200, b"e"), ("GET", "/healthz", 200, b"o"),
     ]:
         connection.request(method, path)
         response = connection.getresponse()
         assert (response.status, response.read()[:1], connection.sock) == (status, body, first_socket), path
+
+
+def test_nothing_follows_the_head_of_a_stream_that_could_pass_for_the_next_reply(api):
+    ongoing = api.submit(endpoints=["held"])
+    request = f"HEAD /v1/tasks/{ongoing}/events HTTP/1.1\r\nHost: localhost\r\n\r\n"
+    with api.raw(request.encode()) as client:
+        head, _, rest = client.makefile("rb").read().partition(b"\r\n\r\n")
+    assert head.startswith(b"HTTP/1.1 200") and b"text/event-stream" in head and b"Connection: close" in head
+    assert rest == b""
 
 
 def test_every_file_of_the_dashboard_is_served_under_a_strict_policy(api):
