@@ -19,6 +19,7 @@ struct shard {
     struct roll_call *roll_call;
     bool greeted; /* The data is usable. Until then the link carries only hello. */
     bool adopted;
+    bool is_presumed_down;
     struct error cause; /* Of being down. Cleared when a blocking shard starts an attempt. */
 };
 
@@ -173,7 +174,10 @@ static bool connect_once(struct shard *shard) {
     return shard_is_up(shard);
 }
 
+void shard_presume_down(struct shard *shard, bool is_down) { shard->is_presumed_down = is_down; }
+
 bool shard_connect(struct shard *shard, struct error *err) {
+    if (shard->is_presumed_down) return error_set(err, ERROR_UNREACHABLE, "its Redis is down, and the log says why");
     for (int tries = 1; !connect_once(shard); tries++) {
         *err = shard->cause;
         if (!link_was_redirected(shard->link) || tries == REDIRECT_TRIES) return false;

@@ -62,6 +62,9 @@ redisReply *shard_call(struct shard *shard, struct redis_command *command, struc
 bool shard_run(struct shard *shard, struct redis_command *command, struct error *err);
 /* Runs the shard's loop until it is up, or one attempt has failed. Only for a shard of a blocking store. */
 bool shard_connect(struct shard *shard, struct error *err);
+/* While set, a blocking shard fails at once instead of waiting out a timeout. For a caller that has it from another
+ * connection that the shard is down. */
+void shard_presume_down(struct shard *shard, bool is_down);
 /* Connects, and records this format and this --shards as the fleet's. A daemon's shard does so by itself; a blocking
  * one only looks, so call this before it adds a task. */
 bool shard_adopt(struct shard *shard, struct error *err);

@@ -11,6 +11,7 @@ struct errand {
     errand_done_fn *done;
     void *ctx;
     int64_t queued_ms;
+    bool is_shard_down[MAX_SHARDS]; /* As the loop's own connections found, when this was queued. */
     bool is_late, succeeded;
     struct error err;
 };
@@ -18,7 +19,10 @@ struct errand {
 static void run(void *ctx, struct store *store) {
     struct errand *errand = ctx;
     errand->is_late = clock_monotonic_ms() - errand->queued_ms > MAX_QUEUED_MS;
+    int shard_count = store_shard_count(store);
+    for (int i = 0; i < shard_count; i++) shard_presume_down(store_shard(store, i), errand->is_shard_down[i]);
     errand->succeeded = !errand->is_late && errand->work(errand->ctx, store, &errand->err);
+    for (int i = 0; i < shard_count; i++) shard_presume_down(store_shard(store, i), false);
 }
 
 static void on_done(void *ctx, bool ran) {
@@ -32,5 +36,7 @@ static void on_done(void *ctx, bool ran) {
 void errand_run(struct service *service, enum crew_kind crew, errand_work_fn *work, errand_done_fn *done, void *ctx) {
     struct errand *errand = NEW(struct errand);
     *errand = (struct errand){.work = work, .done = done, .ctx = ctx, .queued_ms = clock_monotonic_ms()};
+    const struct store *store = member_store(service->member);
+    for (int i = 0; i < store_shard_count(store); i++) errand->is_shard_down[i] = !shard_is_up(store_shard(store, i));
     crew_run(service->crews[crew], run, on_done, errand);
 }

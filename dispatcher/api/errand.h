@@ -8,5 +8,6 @@ typedef bool errand_work_fn(void *ctx, struct store *store, struct error *err);
 /* On the loop thread. `problem` is NULL if the work succeeded, and valid only during the call. */
 typedef void errand_done_fn(void *ctx, const struct problem *problem);
 
-/* `done` runs once, and never inside this call. Work whose turn is too long in coming is given up, as a 503. */
+/* `done` runs once, and never inside this call. Work whose turn is too long in coming is given up, as a 503.
+ * The work does not wait for a shard that is known to be down, so that one that hangs cannot tie up the crew. */
 void errand_run(struct service *service, enum crew_kind crew, errand_work_fn *work, errand_done_fn *done, void *ctx);

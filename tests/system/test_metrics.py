@@ -11,6 +11,7 @@ from api_client import Api
 from harness import ROOT, Reply, free_port, wait_for
 
 RULES, DASHBOARD = ROOT / "deploy/monitoring/alerts.yml", ROOT / "deploy/monitoring/grafana.json"
+SCRAPE_TIMEOUT_S = 10  # Prometheus's default.
 ODD_NAME = 'nörth "1" \\n{a="b"}'
 
 
@@ -133,6 +134,18 @@ def test_a_scrape_without_redis_says_so(used):
     used.server.kill()
     wait_for(lambda: samples(used)['shard_up{shard="0"}'] == 0)
     assert [name.split("{")[0] for name in samples(used)] == ["build_info", "shard_up"]
+
+
+def test_a_scrape_does_not_wait_in_turn_for_shards_that_are_known_to_hang(lab, redis_server, endpoints):
+    fleet = lab.fleet(redis_server, shards=4).start([endpoints.add("a")], workers=0, listen=True)
+    redis_server.process.pause()
+    for shard in range(4):
+        Api(fleet.dispatcher.port).get(f"/v1/tasks/%7Bmuster.{shard}.shard%7Dx/progress", expect=503)
+
+    with urllib.request.urlopen(f"{fleet.dispatcher.url}/metrics", timeout=SCRAPE_TIMEOUT_S) as reply:
+        assert re.findall(r"^muster_shard_up.* (.)$", reply.read().decode(), re.M) == ["0"] * 4
+    redis_server.process.resume()
+    await_samples(fleet, {f'shard_up{{shard="{shard}"}}': 1 for shard in range(4)})
 
 
 def test_shards_add_up_and_one_that_cannot_be_read_is_reported(lab, redis_server, endpoints):
