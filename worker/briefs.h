@@ -18,6 +18,7 @@ struct brief {
     int64_t started_ms, due_ms; /* By clock_monotonic_ms. */
 
     struct subtask *subtasks;
+    int unfinished_count; /* Those of them that have no outcome yet. */
     int holds;
     UT_hash_handle hh;
     char bytes[];

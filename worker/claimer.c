@@ -16,8 +16,8 @@ enum {
     CONFIG_CHANGE_PAUSE_MS = 20,
 };
 
-/* What one claim asks of one endpoint. */
-struct request {
+/* What one claim wants of one endpoint. */
+struct ask {
     struct prospect *prospect;
     struct grant grant;
     int count;
@@ -31,8 +31,8 @@ struct claim {
     int tolerance;
     struct buffer known_refs;
     struct buffer closed_refs; /* A notice can overtake the reply that brings the task's subtasks. */
-    int request_count;
-    struct request requests[];
+    int ask_count;
+    struct ask asks[];
 };
 
 static void unlist(struct claimer *claimer, struct prospect *prospect) {
@@ -120,20 +120,20 @@ static void divide_slots(struct prospect *const *chosen, int count, int parts[MA
 }
 
 /* Returns false if there is nothing to ask for. */
-static bool plan_request(struct prospect *prospect, int part, struct request *request) {
+static bool plan_ask(struct prospect *prospect, int part, struct ask *ask) {
     struct site *site = prospect->site;
     int wanted = (int)min_of(part, room_of(site));
     if (wanted == 0) return false;
     struct gate_offer offer = gate_ask(site->gate, wanted);
-    *request = (struct request){.prospect = prospect, .grant = {site}, .wakes = prospect->wakes};
+    *ask = (struct ask){.prospect = prospect, .grant = {site}, .wakes = prospect->wakes};
     if (offer.permits > 0) {
-        request->count = offer.permits;
-        request->grant.pool = site->pool;
+        ask->count = offer.permits;
+        ask->grant.pool = site->pool;
         site->pool->users++;
         site_hold_slots(site, site->pool, offer.permits);
     } else if (offer.down || offer.held_for_ms > 0) {
-        request->count = MAX_SUBTASKS / 4; /* They are claimed only to be failed, so they need no slot. */
-        request->grant.held_for_ms = request->due_within_ms = offer.down ? 0 : offer.held_for_ms;
+        ask->count = MAX_SUBTASKS / 4; /* They are claimed only to be failed, so they need no slot. */
+        ask->grant.held_for_ms = ask->due_within_ms = offer.down ? 0 : offer.held_for_ms;
     } else {
         prospect->is_blocked = true;
         return false;
@@ -142,31 +142,31 @@ static bool plan_request(struct prospect *prospect, int part, struct request *re
     return true;
 }
 
-/* Gives back what the request was promised and did not use. */
-static void finish_request(struct request *request, int used) {
-    struct grant *grant = &request->grant;
+/* Gives back what the ask was promised and did not use. */
+static void finish_ask(struct ask *ask, int used) {
+    struct grant *grant = &ask->grant;
     if (grant->pool) {
-        site_hold_slots(grant->site, grant->pool, used - request->count);
-        if (used < request->count) gate_return(grant->site->gate, request->count - used);
+        site_hold_slots(grant->site, grant->pool, used - ask->count);
+        if (used < ask->count) gate_return(grant->site->gate, ask->count - used);
         grant->pool->users--;
     }
     grant->site->users--;
 }
 
 /* Returns how many subtasks the endpoint gave. */
-static int open_subtasks(struct session *session, struct claim_reader *reader, const struct request *request,
+static int open_subtasks(struct session *session, struct claim_reader *reader, const struct ask *ask,
                          struct subtask **claimed) {
     bool has_more = claim_next_endpoint(reader);
     int count = 0;
     for (struct claimed_subtask entry; claim_next_subtask(reader, &entry); count++) {
         struct brief *brief = briefs_find(&session->briefs, entry.ref);
         if (entry.index >= brief->plain_count) claim_read_route(reader, &entry);
-        subtask_open(session, brief, &entry, &request->grant, claimed);
+        subtask_open(session, brief, &entry, &ask->grant, claimed);
     }
-    struct prospect *prospect = request->prospect;
-    bool is_news = prospect->wakes != request->wakes;
+    struct prospect *prospect = ask->prospect;
+    bool is_news = prospect->wakes != ask->wakes;
     if (!has_more && !is_news) unlist(&session->claimer, prospect);
-    if (request->due_within_ms && count == 0 && !is_news) prospect->is_blocked = true;
+    if (ask->due_within_ms && count == 0 && !is_news) prospect->is_blocked = true;
     return count;
 }
 
@@ -176,8 +176,7 @@ static void receive(struct claim *claim, struct claim_reader *reader, int used[M
     struct claimed_task task;
     while (claim_next_task(reader, &task)) briefs_add(&session->briefs, &task);
     struct subtask *claimed = NULL;
-    for (int i = 0; i < claim->request_count; i++)
-        used[i] = open_subtasks(session, reader, &claim->requests[i], &claimed);
+    for (int i = 0; i < claim->ask_count; i++) used[i] = open_subtasks(session, reader, &claim->asks[i], &claimed);
     lineup_add(session->worker, claimed);
     while (claim_next_task(&again, &task)) briefs_release(&session->briefs, briefs_find(&session->briefs, task.ref));
     abandon_tasks(session, buffer_span(&claim->closed_refs));
@@ -203,7 +202,7 @@ static void on_claimed(void *ctx, const redisReply *reply, const struct error *f
         session_request_resume(session);
     }
 
-    for (int i = 0; i < claim->request_count; i++) finish_request(&claim->requests[i], used[i]);
+    for (int i = 0; i < claim->ask_count; i++) finish_ask(&claim->asks[i], used[i]);
     briefs_release_listed(&session->briefs, buffer_span(&claim->known_refs));
     DL_DELETE(session->claimer.in_flight, claim);
     session->claimer.in_flight_count--;
@@ -221,10 +220,10 @@ static void send_claim(struct session *session, struct claim *claim) {
     briefs_hold_large(&session->briefs, &claim->known_refs);
     struct redis_command command = claim_start(session->shard, session->holder, worker->roster.config->digest.text,
                                                claim->tolerance, buffer_span(&claim->known_refs));
-    for (const struct request *request = claim->requests; request < claim->requests + claim->request_count; request++) {
-        claim_add_endpoint(&command, request->grant.site->name, request->count, request->due_within_ms);
-        unlist(&session->claimer, request->prospect);
-        list_last(&session->claimer, request->prospect);
+    for (const struct ask *ask = claim->asks; ask < claim->asks + claim->ask_count; ask++) {
+        claim_add_endpoint(&command, ask->grant.site->name, ask->count, ask->due_within_ms);
+        unlist(&session->claimer, ask->prospect);
+        list_last(&session->claimer, ask->prospect);
     }
     DL_APPEND(session->claimer.in_flight, claim);
     session->claimer.in_flight_count++;
@@ -249,10 +248,9 @@ void claimer_send(struct session *session) {
     if (count == 0) return;
     divide_slots(chosen, count, parts);
 
-    struct claim *claim = alloc_zeroed(1, sizeof *claim + (size_t)count * sizeof claim->requests[0]);
-    for (int i = 0; i < count; i++)
-        claim->request_count += plan_request(chosen[i], parts[i], &claim->requests[claim->request_count]);
-    if (claim->request_count > 0) {
+    struct claim *claim = alloc_zeroed(1, sizeof *claim + (size_t)count * sizeof claim->asks[0]);
+    for (int i = 0; i < count; i++) claim->ask_count += plan_ask(chosen[i], parts[i], &claim->asks[claim->ask_count]);
+    if (claim->ask_count > 0) {
         send_claim(session, claim);
         return;
     }

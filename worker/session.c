@@ -177,7 +177,8 @@ struct session *session_open(struct worker *worker, int shard) {
         .holder = {.worker_id = member_id(worker->member)},
         .pause = timer_open(loop, on_pause_over, worker),
         .claimer = {.pause = timer_open(loop, on_pause_over, worker)},
-        .settler = {.full_pause = timer_open(loop, on_pause_over, worker)},
+        .settler = {.full_pause = timer_open(loop, on_pause_over, worker),
+                    .linger = timer_open(loop, on_pause_over, worker)},
         .meter = meter_open(loop, store_shard(store, shard)),
         .heartbeat = timer_open(loop, renew, session),
         .lease_link = shard_open(loop, store_address(store), shard,
@@ -194,6 +195,7 @@ void session_close(struct session *session) {
     timer_close(session->pause);
     timer_close(session->claimer.pause);
     timer_close(session->settler.full_pause);
+    timer_close(session->settler.linger);
     timer_close(session->heartbeat);
     free(session);
 }

@@ -9,7 +9,7 @@ enum {
     MAX_REPORTS = 256, /* In one call. */
     ENOUGH_BYTES = 1024 * 1024,
     MAX_STAGING = 16,
-    MAX_TURNS_HELD = 8,
+    LINGER_MS = 5,
     ENOUGH_WAITING = 4 * MAX_REPORTS,
     FULL_PAUSE_MS = 250,
 };
@@ -29,7 +29,8 @@ void settler_add(struct subtask *subtask) {
     else
         subtask->queue = outcome->kind == OUTCOME_ANSWER ? &settler->answers : &settler->others;
     DL_APPEND(*subtask->queue, subtask);
-    settler->waiting_count++;
+    if (settler->waiting_count++ == 0) timer_set(settler->linger, LINGER_MS);
+    settler->completes_a_task |= subtask->brief->unfinished_count == 0;
     worker_wake(subtask->session->worker);
 }
 
@@ -128,18 +129,23 @@ static bool gather_batch(struct settler *settler, bool is_full) {
     return brings_answers;
 }
 
+/* A fuller batch costs Redis less. No task is kept waiting, unless the worker has more to start than it can at once. */
+static bool is_worth_waiting(const struct session *session) {
+    const struct settler *settler = &session->settler;
+    return timer_is_set(settler->linger) && settler->waiting_count < MAX_REPORTS / 2 &&
+           (!settler->completes_a_task || session->worker->claimed);
+}
+
 void settler_send(struct session *session) {
     struct settler *settler = &session->settler;
     bool is_full = timer_is_set(settler->full_pause);
     while (!is_full && settler->to_stage && settler->staging_count < MAX_STAGING)
         stage(session, take(&settler->to_stage, settler->to_stage));
-    /* While subtasks queue to start, more will finish within a turn, and a fuller batch costs Redis less. */
-    if (settler->in_flight || (session->worker->claimed && settler->waiting_count < MAX_REPORTS / 2 &&
-                               settler->turns_held++ < MAX_TURNS_HELD))
-        return;
-    settler->turns_held = 0;
+    if (settler->in_flight || is_worth_waiting(session)) return;
 
     int waiting_before = settler->waiting_count;
+    timer_stop(settler->linger);
+    settler->completes_a_task = false;
     bool brings_answers = gather_batch(settler, is_full);
     if (!settler->in_flight) {
         if (settler->waiting_count < waiting_before) worker_wake(session->worker);

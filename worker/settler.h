@@ -13,7 +13,9 @@ struct subtask;
 
 struct settler {
     struct subtask *to_stage, *answers, *others;
-    int waiting_count, staging_count, turns_held;
+    int waiting_count, staging_count;
+    bool completes_a_task; /* Of some task that has a report waiting, this worker has nothing left to run. */
+    struct timer *linger;  /* Set while the oldest report may wait for its task's others. */
     struct subtask *in_flight;
     struct timer *full_pause; /* Set while Redis is known to be full. */
     struct trouble fullness;

@@ -22,6 +22,7 @@ void subtask_finish(struct subtask *subtask, enum outcome_kind kind) {
     if (subtask->has_slot) site_hold_slots(subtask->site, subtask->pool, -1);
     subtask->has_slot = false;
     subtask->phase = PHASE_REPORTING;
+    subtask->brief->unfinished_count--;
     if (kind != OUTCOME_ANSWER && subtask->fetch) {
         fetch_close(subtask->fetch);
         subtask->fetch = NULL;
@@ -100,6 +101,7 @@ void subtask_open(struct session *session, struct brief *brief, const struct cla
             (struct span){memcpy(subtask->item_bytes, entry->item.data, entry->item.length), entry->item.length};
     DL_APPEND2(brief->subtasks, subtask, prev_of_brief, next_of_brief);
     brief->holds++;
+    brief->unfinished_count++;
     subtask->site->users++;
     if (subtask->pool) subtask->pool->users++;
     session->worker->tolerance -= subtask->suspicion;
