@@ -35,7 +35,8 @@ def test_the_same_daemons_follow_a_failover(lab, endpoints, cause):
         primary.kill()
     else:
         sentinels[0].client.execute_command("SENTINEL", "FAILOVER", "main")
-    wait_for(lambda: replica.client.info("replication")["role"] == "master")
+    # Not asked of the replica, whose promotion cuts off its clients.
+    wait_for(lambda: sentinels[0].client.sentinel_master("main")["port"] == replica.port)
     fleet.redis, fleet.raw = replica.client, replica.raw
     north.release()
 

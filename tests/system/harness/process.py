@@ -16,6 +16,8 @@ _SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|: runtime error: 
 
 # The parent-death signal comes when the spawning *thread* ends, so one lasting thread does all the spawning.
 _spawner = ThreadPoolExecutor(1)
+# Tests that run in the background inherit an ignored SIGINT, which a shell script could then not trap.
+_LAUNCHER = ["env", "--default-signal", "setpriv", "--pdeathsig", "KILL"]
 
 
 def program(name):
@@ -63,7 +65,7 @@ class Process:
         self.expected_exit = 0
         with open(log_path, "ab") as log:
             self._child = _spawner.submit(
-                subprocess.Popen, ["setpriv", "--pdeathsig", "KILL", *map(str, command)], stdin=subprocess.DEVNULL,
+                subprocess.Popen, [*_LAUNCHER, *map(str, command)], stdin=subprocess.DEVNULL,
                 stdout=log, stderr=log, env=environment_with(env), cwd=cwd, start_new_session=True).result()
         self.pid = self._child.pid
 
