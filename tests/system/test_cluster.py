@@ -158,7 +158,7 @@ def test_the_cli_and_the_api_work_on_the_other_shards_while_shard_0_is_down(lab,
     heir.client.config_set("cluster-replica-no-failover", "no")
     follower.wait_for_log(earlier.partition("}")[2])
     follower.kill()
-    assert api.get("/v1/tasks").json["missing_shards"] == 0
+    wait_for(lambda: api.get("/v1/tasks").json["missing_shards"] == 0)
 
 
 def test_every_promise_holds_through_a_mix_of_faults_with_a_primary_killed(lab):

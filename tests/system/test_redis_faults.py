@@ -1,4 +1,5 @@
 """Redis restarts, forgets its scripts, drops its clients or is not ready. The same processes carry on."""
+import os
 import time
 
 import pytest
@@ -83,12 +84,12 @@ def test_open_calls_are_not_disturbed_by(fleet, endpoints, commands):
 def test_daemons_wait_while_redis_is_loading(lab, endpoints):
     fleet = lab.fleet()
     north, task = start_with_open_calls(fleet, endpoints)
-    fleet.redis.mset({f"filler{n}": "x" * 100 for n in range(1000)})
+    fleet.raw.mset({f"filler{n}": os.urandom(20000) for n in range(1000)})  # Redis answers after each 2 MB loaded.
     fleet.redis.save()
     fleet.server.kill()
     north.release()
 
-    fleet.server.start("--key-load-delay", "1500", "--loading-process-events-interval-bytes", "1024", wait=False)
+    fleet.server.start("--key-load-delay", "1500", wait=False)
 
     wait_for(fleet.server.answers)
     assert "errorstat_LOADING" in fleet.redis.info("errorstats")

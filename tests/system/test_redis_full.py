@@ -48,7 +48,7 @@ def test_failures_and_deadlines_are_recorded_while_redis_stays_full(fleet, endpo
 def test_idle_daemons_do_not_spin_while_redis_is_full(fleet, endpoints):
     fleet.start([endpoints.add("north")])
     fleet.redis.config_set("maxmemory", 1)
-    wait_for(lambda: fleet.redis.info("commandstats")["cmdstat_blmove"]["rejected_calls"] > 8)
+    wait_for(lambda: fleet.redis.info("commandstats").get("cmdstat_blmove", {}).get("rejected_calls", 0) > 8)
 
     def scripts_run():
         return fleet.redis.info("commandstats")["cmdstat_evalsha"]["calls"]
