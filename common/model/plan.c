@@ -35,7 +35,7 @@ static bool read_steps(struct field field, struct plan *plan) {
     if (count == 0) return read_stored_step((struct field){.reader = field.reader}, steps);
 
     struct field element;
-    for (struct children elements = children_of(&field); children_next(&elements, &element);)
+    for (struct child_walk elements = children_of(&field); children_next(&elements, &element);)
         if (!read_stored_step(element, &steps[element.position])) return false;
     return true;
 }

@@ -5,12 +5,12 @@
 #include "dispatcher/api/port.h"
 #include "dispatcher/api/problem.h"
 
-static bool is_own_host(const struct request *request, const char *host) {
+static bool is_own_host(const struct api_request *request, const char *host) {
     return origins_know_host(&request->service->origins, host) ||
            host_has_name(host, socket_local_host(request->client->socket).text);
 }
 
-bool access_check_page(struct request *request) {
+bool access_check_page(struct api_request *request) {
     if (request->service->tokens) return true;
     const char *host = request_header(request, "Host"), *origin = request_header(request, "Origin");
     if (host && !is_own_host(request, host))
@@ -24,14 +24,14 @@ bool access_check_page(struct request *request) {
     return true;
 }
 
-static struct span bearer_token(const struct request *request) {
+static struct span bearer_token(const struct api_request *request) {
     static const char scheme[] = "Bearer ";
     const char *header = request_header(request, "Authorization");
     if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0) return SPAN_NONE;
     return span_trim(span_of(header + strlen(scheme)));
 }
 
-bool access_check_token(struct request *request, enum scope needed) {
+bool access_check_token(struct api_request *request, enum scope needed) {
     if (!request->service->tokens || needed == SCOPE_NONE) return true;
     struct span token = bearer_token(request);
     enum scope held = token.data ? tokens_scope_of(request->service->tokens, token) : SCOPE_NONE;

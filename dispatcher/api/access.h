@@ -4,5 +4,5 @@
 #include "dispatcher/api/request.h"
 
 /* `Host` and `Origin`, which stand in for tokens where there are none. */
-bool access_check_page(struct request *request);
-bool access_check_token(struct request *request, enum scope needed);
+bool access_check_page(struct api_request *request);
+bool access_check_token(struct api_request *request, enum scope needed);

@@ -8,7 +8,7 @@
 enum { MAX_DOWNLOADS = 128 };
 
 struct download {
-    struct request *request;
+    struct api_request *request;
     struct source source;
     struct buffer batch;
     size_t sent; /* Of the batch. */
@@ -60,7 +60,7 @@ static bool take_place(struct download *download) {
 }
 
 static void begin_reply(struct download *download) {
-    struct request *request = download->request;
+    struct api_request *request = download->request;
     const struct source *source = &download->source;
     if (download->is_last_batch) {
         request_reply(request, 200, source->media_type, &download->batch);
@@ -73,7 +73,7 @@ static void begin_reply(struct download *download) {
 
 static void on_batch(void *ctx, const struct problem *problem) {
     struct download *download = ctx;
-    struct request *request = download->request;
+    struct api_request *request = download->request;
     if (request->client->is_in_mid_body) {
         struct log_subject subject = {.task = buffer_text(&request->subject)};
         if (problem) log_about(LOG_LEVEL_WARNING, subject, "a download was cut short: %s", problem->detail);
@@ -99,7 +99,7 @@ static void on_end(void *ctx) {
     free(download);
 }
 
-void download_start(struct request *request, struct source source) {
+void download_start(struct api_request *request, struct source source) {
     struct download *download = NEW(struct download);
     *download = (struct download){.request = request, .source = source};
     request->on_end = on_end;

@@ -10,10 +10,10 @@ struct source {
     /* On a crew thread, with a blocking store. Appends a batch, perhaps empty, and sets `finished` with the last. */
     bool (*read)(void *ctx, struct store *store, struct buffer *out, bool *finished, struct error *err);
     /* Optional. Once `read` has given some bytes. */
-    void (*add_headers)(void *ctx, struct request *request);
+    void (*add_headers)(void *ctx, struct api_request *request);
     /* Runs once, whatever happens. */
     void (*close)(void *ctx);
     void *ctx;
 };
 
-void download_start(struct request *request, struct source source);
+void download_start(struct api_request *request, struct source source);

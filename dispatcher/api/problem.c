@@ -42,7 +42,7 @@ void problem_write(const struct problem *problem, struct buffer *out) {
     buffer_append_text(out, "}\n");
 }
 
-bool request_reply_problem(struct request *request, const struct problem *problem) {
+bool request_reply_problem(struct api_request *request, const struct problem *problem) {
     struct buffer body = {0};
     problem_write(problem, &body);
     request_reply(request, problem->status, "application/problem+json", &body);
@@ -50,12 +50,12 @@ bool request_reply_problem(struct request *request, const struct problem *proble
     return false;
 }
 
-bool request_fail(struct request *request, const struct error *err) {
+bool request_fail(struct api_request *request, const struct error *err) {
     struct problem problem = problem_of_error(err);
     return request_reply_problem(request, &problem);
 }
 
-bool request_refuse(struct request *request, unsigned status, const char *code, const char *format, ...) {
+bool request_refuse(struct api_request *request, unsigned status, const char *code, const char *format, ...) {
     char detail[768];
     va_list arguments;
     va_start(arguments, format);

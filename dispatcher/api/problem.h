@@ -18,7 +18,7 @@ extern const struct problem PROBLEM_STOPPING, PROBLEM_NO_REDIS, PROBLEM_NO_CONFI
 void problem_write(const struct problem *problem, struct buffer *out);
 
 /* Each gives the request its reply, and returns false, so that a check can end in `return request_refuse(...)`. */
-bool request_reply_problem(struct request *request, const struct problem *problem);
-bool request_fail(struct request *request, const struct error *err);
-__attribute__((format(printf, 4, 5))) bool request_refuse(struct request *request, unsigned status, const char *code,
-                                                          const char *format, ...);
+bool request_reply_problem(struct api_request *request, const struct problem *problem);
+bool request_fail(struct api_request *request, const struct error *err);
+__attribute__((format(printf, 4, 5))) bool request_refuse(struct api_request *request, unsigned status,
+                                                          const char *code, const char *format, ...);

@@ -7,13 +7,13 @@
 #include "dispatcher/api/routes.h"
 
 /* A full server is still a healthy one, and must not be restarted for it. */
-static bool check_capacity(struct request *request, const struct route *route) {
+static bool check_capacity(struct api_request *request, const struct api_route *route) {
     return !request->client->is_surplus || (route && route->serve == serve_health) ||
            request_refuse(request, 503, "busy", "this dispatcher has all the clients that it may: try again");
 }
 
 /* It needs no token, since a browser sends none with its preflight. */
-static void answer_options(struct request *request, const char *methods) {
+static void answer_options(struct api_request *request, const char *methods) {
     request_reply_constant(request, 204, NULL, SPAN(""));
     request_add_header(request, "Access-Control-Allow-Methods", methods);
     request_add_header(request, "Access-Control-Allow-Headers",
@@ -21,7 +21,7 @@ static void answer_options(struct request *request, const char *methods) {
     request_add_header(request, "Access-Control-Max-Age", "7200");
 }
 
-static void answer_without_route(struct request *request, const struct route_match *match, const char *path) {
+static void answer_without_route(struct api_request *request, const struct route_match *match, const char *path) {
     if (!match->has_get && !match->has_post) {
         request_refuse(request, 404, "no_route", "there is nothing at %.256s; /openapi.json lists the routes", path);
         return;
@@ -38,12 +38,12 @@ static void answer_without_route(struct request *request, const struct route_mat
 
 static enum MHD_Result add_parameter(void *ctx, enum MHD_ValueKind kind, const char *name, const char *value) {
     (void)kind;
-    struct request *request = ctx;
+    struct api_request *request = ctx;
     struct error err;
     return parameters_add(&request->parameters, name, value, &err) || request_fail(request, &err) ? MHD_YES : MHD_NO;
 }
 
-void reception_admit(struct request *request, const char *path) {
+void reception_admit(struct api_request *request, const char *path) {
     struct route_match match = routes_match(request->method, path);
     if (!check_capacity(request, match.route) || !access_check_page(request)) return;
     if (!match.route) {
@@ -59,14 +59,14 @@ void reception_admit(struct request *request, const char *path) {
         MHD_get_connection_values(request->client->handle, MHD_GET_ARGUMENT_KIND, add_parameter, request);
 }
 
-void reception_serve(struct request *request) {
+void reception_serve(struct api_request *request) {
     if (request->service->is_stopping)
         request_reply_problem(request, &PROBLEM_STOPPING);
     else
         request->route->serve(request);
 }
 
-struct shard *reception_find_shard(struct request *request) {
+struct shard *reception_find_shard(struct api_request *request) {
     struct span id = buffer_span(&request->subject);
     struct error err;
     struct shard *shard = store_shard_of_task(member_store(request->service->member), id, &err);
@@ -80,12 +80,12 @@ struct shard *reception_find_shard(struct request *request) {
     return request->response ? NULL : shard;
 }
 
-bool reception_check_redis(struct request *request) {
+bool reception_check_redis(struct api_request *request) {
     return service_shards_up(request->service) > 0 || request_reply_problem(request, &PROBLEM_NO_REDIS);
 }
 
 /* A tenth of the connections is kept for requests that end by themselves. */
-bool reception_check_watcher_room(struct request *request) {
+bool reception_check_watcher_room(struct api_request *request) {
     const struct service *service = request->service;
     return watches_watcher_count(service->watches) < service->max_clients - max_of(service->max_clients / 10, 1) ||
            request_refuse(request, 503, "busy", "this dispatcher has all the waits and streams that it may: try again");

@@ -5,7 +5,7 @@
 #include "dispatcher/api/reception.h"
 
 struct draft {
-    struct request *request;
+    struct api_request *request;
     struct report report;
     struct report_input input;
     struct buffer body;
@@ -27,7 +27,7 @@ static void on_written(void *ctx, const struct problem *problem) {
     free(draft);
 }
 
-void report_start(struct request *request, const struct report *report) {
+void report_start(struct api_request *request, const struct report *report) {
     if (!report->runs_without_redis && !reception_check_redis(request)) return;
     struct service *service = request->service;
     if (report->needs_config && !service_config(service)) {

@@ -19,4 +19,4 @@ struct report {
 };
 
 /* Copies `report`. */
-void report_start(struct request *request, const struct report *report);
+void report_start(struct api_request *request, const struct report *report);

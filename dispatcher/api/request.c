@@ -5,14 +5,14 @@
 /* Only HTTP/1.0 uses this buffer; chunks go through the connection's own. */
 enum { STREAM_BLOCK_BYTES = 4096 };
 
-struct request *request_open(struct service *service, struct client *client, const char *method) {
-    struct request *request = NEW(struct request);
-    *request = (struct request){
+struct api_request *request_open(struct service *service, struct client *client, const char *method) {
+    struct api_request *request = NEW(struct api_request);
+    *request = (struct api_request){
         .service = service, .client = client, .method = method, .began_ms = (int64_t)uv_now(service->loop)};
     return request;
 }
 
-static void add_cors_headers(struct request *request) {
+static void add_cors_headers(struct api_request *request) {
     const char *origin = request_header(request, "Origin");
     request_add_header(request, "Vary", "Origin");
     if (!origin || !origins_allow(&request->service->origins, origin)) return;
@@ -21,7 +21,7 @@ static void add_cors_headers(struct request *request) {
                        "Location, Retry-After, Content-Disposition, Muster-State, Muster-Row-Count");
 }
 
-enum MHD_Result request_send_reply(struct request *request) {
+enum MHD_Result request_send_reply(struct api_request *request) {
     if (!MHD_get_response_header(request->response, "Cache-Control"))
         request_add_header(request, "Cache-Control", "no-store");
     request_add_header(request, "X-Content-Type-Options", "nosniff");
@@ -31,7 +31,7 @@ enum MHD_Result request_send_reply(struct request *request) {
     return MHD_queue_response(request->client->handle, request->status, request->response);
 }
 
-void request_close(struct request *request) {
+void request_close(struct api_request *request) {
     if (request->on_end) request->on_end(request->end_ctx);
     if (request->response) MHD_destroy_response(request->response);
     parameters_free(&request->parameters);
@@ -39,13 +39,14 @@ void request_close(struct request *request) {
     free(request);
 }
 
-const char *request_header(const struct request *request, const char *name) {
+const char *request_header(const struct api_request *request, const char *name) {
     return MHD_lookup_connection_value(request->client->handle, MHD_HEADER_KIND, name);
 }
 
-bool request_is_head(const struct request *request) { return strcmp(request->method, "HEAD") == 0; }
+bool request_is_head(const struct api_request *request) { return strcmp(request->method, "HEAD") == 0; }
 
-static void set_reply(struct request *request, unsigned status, const char *media_type, struct MHD_Response *response) {
+static void set_reply(struct api_request *request, unsigned status, const char *media_type,
+                      struct MHD_Response *response) {
     if (!response) abort(); /* Out of memory. */
     request->status = status;
     request->response = response;
@@ -53,18 +54,19 @@ static void set_reply(struct request *request, unsigned status, const char *medi
     client_resume(request->client);
 }
 
-void request_reply(struct request *request, unsigned status, const char *media_type, struct buffer *body) {
+void request_reply(struct api_request *request, unsigned status, const char *media_type, struct buffer *body) {
     struct buffer taken = buffer_take(body);
     set_reply(request, status, media_type,
               MHD_create_response_from_buffer_with_free_callback(taken.length, taken.data, free));
 }
 
-void request_reply_constant(struct request *request, unsigned status, const char *media_type, struct span body) {
+void request_reply_constant(struct api_request *request, unsigned status, const char *media_type, struct span body) {
     set_reply(request, status, media_type,
               MHD_create_response_from_buffer(body.length, (void *)body.data, MHD_RESPMEM_PERSISTENT));
 }
 
-void request_reply_stream(struct request *request, const char *media_type, MHD_ContentReaderCallback read, void *ctx) {
+void request_reply_stream(struct api_request *request, const char *media_type, MHD_ContentReaderCallback read,
+                          void *ctx) {
     set_reply(request, 200, media_type,
               MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read, ctx, NULL));
     request_add_header(request, "X-Accel-Buffering", "no");
@@ -73,6 +75,6 @@ void request_reply_stream(struct request *request, const char *media_type, MHD_C
     if (request_is_head(request)) MHD_set_response_options(request->response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
 }
 
-void request_add_header(struct request *request, const char *name, const char *value) {
+void request_add_header(struct api_request *request, const char *name, const char *value) {
     MHD_add_response_header(request->response, name, value);
 }

@@ -11,13 +11,13 @@
 #define MEDIA_JSON "application/json"
 #define MEDIA_TEXT "text/plain; charset=utf-8"
 
-struct route;
+struct api_route;
 
-struct request {
+struct api_request {
     struct service *service;
     struct client *client;
     const char *method;
-    const struct route *route;
+    const struct api_route *route;
     struct buffer subject; /* The id or name in the path, decoded. For a file of the dashboard, its path. */
     struct parameters parameters;
     struct buffer body;
@@ -30,19 +30,20 @@ struct request {
     void *end_ctx;
 };
 
-struct request *request_open(struct service *service, struct client *client, const char *method);
+struct api_request *request_open(struct service *service, struct client *client, const char *method);
 /* Hands the reply to libmicrohttpd, with the headers that all replies have. */
-enum MHD_Result request_send_reply(struct request *request);
-void request_close(struct request *request);
+enum MHD_Result request_send_reply(struct api_request *request);
+void request_close(struct api_request *request);
 
 /* NULL if absent. */
-const char *request_header(const struct request *request, const char *name);
-bool request_is_head(const struct request *request);
+const char *request_header(const struct api_request *request, const char *name);
+bool request_is_head(const struct api_request *request);
 
 /* Takes the contents of `body`. */
-void request_reply(struct request *request, unsigned status, const char *media_type, struct buffer *body);
+void request_reply(struct api_request *request, unsigned status, const char *media_type, struct buffer *body);
 /* `body` must last as long as the process. `media_type` may be NULL. */
-void request_reply_constant(struct request *request, unsigned status, const char *media_type, struct span body);
+void request_reply_constant(struct api_request *request, unsigned status, const char *media_type, struct span body);
 /* A 200 whose body comes from `read`, which pauses the connection and returns 0 when it has nothing yet. */
-void request_reply_stream(struct request *request, const char *media_type, MHD_ContentReaderCallback read, void *ctx);
-void request_add_header(struct request *request, const char *name, const char *value);
+void request_reply_stream(struct api_request *request, const char *media_type, MHD_ContentReaderCallback read,
+                          void *ctx);
+void request_add_header(struct api_request *request, const char *name, const char *value);

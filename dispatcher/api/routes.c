@@ -5,7 +5,7 @@
 
 #define PARAMETERS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const struct route ROUTES[] = {
+static const struct api_route ROUTES[] = {
     {"GET", "/v1/tasks/*/progress", SCOPE_APP, serve_progress, NULL},
     {"GET", "/v1/tasks/*", SCOPE_APP, serve_status, PARAMETERS("wait", "offset", "limit")},
     {"GET", "/v1/tasks/*/events", SCOPE_APP, serve_events, NULL},
@@ -30,7 +30,7 @@ static const struct route ROUTES[] = {
 };
 
 /* For the path of any embedded file. */
-static const struct route ASSET_ROUTE = {"GET", NULL, SCOPE_NONE, serve_asset, NULL};
+static const struct api_route ASSET_ROUTE = {"GET", NULL, SCOPE_NONE, serve_asset, NULL};
 
 static bool path_fits(const char *pattern, const char *path, struct span *subject) {
     for (; *pattern; pattern++) {
@@ -45,7 +45,8 @@ static bool path_fits(const char *pattern, const char *path, struct span *subjec
     return *path == '\0' || strcmp(path, "/") == 0;
 }
 
-static void consider(struct route_match *match, const struct route *route, const char *method, struct span subject) {
+static void consider(struct route_match *match, const struct api_route *route, const char *method,
+                     struct span subject) {
     bool is_get = strcmp(route->method, "GET") == 0;
     match->has_get |= is_get;
     match->has_post |= !is_get;

@@ -73,7 +73,7 @@ static void on_client(void *ctx, struct MHD_Connection *handle, void **client,
         see_off(ctx, *client);
 }
 
-static enum MHD_Result on_head(struct request *request, const char *path) {
+static enum MHD_Result on_head(struct api_request *request, const char *path) {
     reception_admit(request, path);
     if (!upload_is_announced(request)) return MHD_YES; /* To answer this early would cost the connection. */
     if (!request->response) upload_begin(request);
@@ -83,7 +83,7 @@ static enum MHD_Result on_head(struct request *request, const char *path) {
 }
 
 /* Runs again after each pause. */
-static enum MHD_Result on_whole_request(struct request *request) {
+static enum MHD_Result on_whole_request(struct api_request *request) {
     client_lift_deadline(request->client);
     if (!request->response) reception_serve(request);
     if (request->response) return request_send_reply(request);
@@ -110,7 +110,7 @@ static void on_request_ended(void *ctx, struct MHD_Connection *handle, void **sl
                              enum MHD_RequestTerminationCode how) {
     (void)handle, (void)how;
     const struct server *server = ctx;
-    struct request *request = *slot;
+    struct api_request *request = *slot;
     if (!request) return;
     client_set_deadline(request->client, server->service->settings->client_timeout_ms);
     upload_release(request);

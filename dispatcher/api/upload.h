@@ -5,10 +5,10 @@
 #include "dispatcher/api/request.h"
 
 /* Whether the headers promise a body. */
-bool upload_is_announced(const struct request *request);
+bool upload_is_announced(const struct api_request *request);
 /* Judges the headers, before any of the body is read. */
-void upload_begin(struct request *request);
+void upload_begin(struct api_request *request);
 /* No reply can be sent in mid-body, so once there is one the remaining pieces are thrown away. */
-void upload_add(struct request *request, struct span piece);
+void upload_add(struct api_request *request, struct span piece);
 /* Frees the body. Safe to repeat. */
-void upload_release(struct request *request);
+void upload_release(struct api_request *request);

@@ -8,14 +8,14 @@
 enum { MAX_WAIT_MS = 10 * 60 * 1000 };
 
 struct wait {
-    struct request *request;
+    struct api_request *request;
     struct wait_order order;
     struct watcher watcher;
     struct timer *deadline;
     bool has_seen_task;
 };
 
-bool wait_read_parameter(struct request *request, int64_t *wait_ms) {
+bool wait_read_parameter(struct api_request *request, int64_t *wait_ms) {
     struct error err;
     *wait_ms = 0;
     if (!parameter_duration(&request->parameters, "wait", MAX_WAIT_MS, wait_ms, &err))
@@ -23,7 +23,7 @@ bool wait_read_parameter(struct request *request, int64_t *wait_ms) {
     return *wait_ms == 0 || reception_check_watcher_room(request);
 }
 
-static void add_location(struct request *request) {
+static void add_location(struct api_request *request) {
     struct buffer path = {0};
     buffer_append_text(&path, "/v1/tasks/");
     for (const char *next = buffer_text(&request->subject); *next; next++)
@@ -32,7 +32,7 @@ static void add_location(struct request *request) {
     buffer_free(&path);
 }
 
-void wait_reply(struct request *request, const struct wait_order *order, bool has_ended, struct buffer *json) {
+void wait_reply(struct api_request *request, const struct wait_order *order, bool has_ended, struct buffer *json) {
     buffer_append_byte(json, '\n');
     request_reply(request, order->is_submission && !has_ended ? 202 : 200, MEDIA_JSON, json);
     if (order->is_submission) add_location(request);
@@ -92,7 +92,7 @@ static void on_news(void *ctx, const struct task_status *status, const struct er
         give_up(wait, problem_of_error(failure));
 }
 
-void wait_start(struct request *request, const struct wait_order *order) {
+void wait_start(struct api_request *request, const struct wait_order *order) {
     struct service *service = request->service;
     struct wait *wait = NEW(struct wait);
     *wait = (struct wait){.request = request, .order = *order, .watcher = {.on_news = on_news, .ctx = wait}};

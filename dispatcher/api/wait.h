@@ -13,8 +13,8 @@ struct wait_order {
 };
 
 /* Reads the `wait` parameter, and checks that there is room to wait. On failure the request has its reply. */
-bool wait_read_parameter(struct request *request, int64_t *wait_ms);
+bool wait_read_parameter(struct api_request *request, int64_t *wait_ms);
 /* Takes the order's `fallback`, which may be empty. */
-void wait_start(struct request *request, const struct wait_order *order);
+void wait_start(struct api_request *request, const struct wait_order *order);
 /* Gives the status in `json`, which it takes, as a wait would. */
-void wait_reply(struct request *request, const struct wait_order *order, bool has_ended, struct buffer *json);
+void wait_reply(struct api_request *request, const struct wait_order *order, bool has_ended, struct buffer *json);

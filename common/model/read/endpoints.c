@@ -102,7 +102,7 @@ bool read_endpoints(struct field field, struct field defaults, struct config *co
     struct endpoint *endpoints = ARENA_NEW(config->arena, struct endpoint, config->endpoint_count);
     config->endpoints = endpoints;
     struct field element;
-    for (struct children elements = children_of(&field); children_next(&elements, &element);) {
+    for (struct child_walk elements = children_of(&field); children_next(&elements, &element);) {
         struct endpoint *endpoint = &endpoints[element.position];
         *endpoint = inherited;
         endpoint->index = element.position;

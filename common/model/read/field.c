@@ -75,11 +75,11 @@ struct span field_text(struct field field) {
     return text_of(field.value, field.reader->arena);
 }
 
-struct children children_of(const struct field *parent) {
-    return (struct children){parent, json_walk_into(field_is_set(*parent) ? parent->value : SPAN_NONE), 0};
+struct child_walk children_of(const struct field *parent) {
+    return (struct child_walk){parent, json_walk_into(field_is_set(*parent) ? parent->value : SPAN_NONE), 0};
 }
 
-bool children_next(struct children *children, struct field *child) {
+bool children_next(struct child_walk *children, struct field *child) {
     const struct field *parent = children->parent;
     *child = (struct field){.reader = parent->reader, .parent = parent, .position = children->next_position++};
     if (field_is(*parent, JSON_KIND_ARRAY)) return json_next_element(&children->walk, &child->value);
@@ -89,7 +89,7 @@ bool children_next(struct children *children, struct field *child) {
     return true;
 }
 
-bool children_next_named(struct children *children, struct field *child) {
+bool children_next_named(struct child_walk *children, struct field *child) {
     while (children_next(children, child))
         if (!span_is(child->name, "description") || !field_is(*child, JSON_KIND_STRING)) return true;
     return false;
@@ -130,7 +130,7 @@ bool object_open(struct field field, const char *const *known, struct object *ob
     if (!field_expect(field, JSON_KIND_OBJECT)) return false;
 
     struct field member;
-    for (struct children members = children_of(&object->field); children_next(&members, &member);) {
+    for (struct child_walk members = children_of(&object->field); children_next(&members, &member);) {
         const char *name = find_known(known, member.name);
         if (!name) return fail_unknown(member, known);
         if (object_get(object, name).value.data) return field_fail(member, "is given twice; keep one");

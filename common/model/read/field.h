@@ -45,15 +45,15 @@ bool field_require(struct field field, const char *example);
 struct span field_text(struct field field);
 
 /* The elements of an array or the members of an object, one by one. An absent field has none. */
-struct children {
+struct child_walk {
     const struct field *parent;
     struct json_walk walk;
     size_t next_position;
 };
-struct children children_of(const struct field *parent);
-bool children_next(struct children *children, struct field *child);
+struct child_walk children_of(const struct field *parent);
+bool children_next(struct child_walk *children, struct field *child);
 /* For an object whose members are named objects: skips a `description` that is text. */
-bool children_next_named(struct children *children, struct field *child);
+bool children_next_named(struct child_walk *children, struct field *child);
 /* Checks that it is absent, or a `kind` of container with at most `max` children, and counts them. */
 bool field_count(struct field field, enum json_kind kind, size_t max, size_t *count);
 

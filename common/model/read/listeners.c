@@ -85,7 +85,7 @@ bool read_listeners(struct field field, struct config *config) {
     struct listener *listeners = ARENA_NEW(config->arena, struct listener, config->listener_count);
     struct lookup *names = lookup_new(config->arena);
     struct field element;
-    for (struct children elements = children_of(&field); children_next(&elements, &element);) {
+    for (struct child_walk elements = children_of(&field); children_next(&elements, &element);) {
         if (!read_listener(element, config, names, &listeners[element.position])) return false;
         listeners[element.position].endpoint.index = element.position; /* Until sorted, to break ties. */
     }

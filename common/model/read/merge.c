@@ -49,7 +49,7 @@ static bool read_sort(struct field field, struct merge_spec *merge) {
     struct sort_spec *keys = ARENA_NEW(field.reader->arena, struct sort_spec, merge->sort_count);
     merge->sort = keys;
     struct field element;
-    for (struct children elements = children_of(&field); children_next(&elements, &element);)
+    for (struct child_walk elements = children_of(&field); children_next(&elements, &element);)
         if (!read_sort_key(element, &keys[element.position])) return false;
     return true;
 }
@@ -59,7 +59,7 @@ static bool read_unique(struct field field, struct merge_spec *merge) {
     struct json_path *paths = ARENA_NEW(field.reader->arena, struct json_path, merge->unique_count);
     merge->unique = paths;
     struct field element;
-    for (struct children elements = children_of(&field); children_next(&elements, &element);)
+    for (struct child_walk elements = children_of(&field); children_next(&elements, &element);)
         if (!field_expect(element, JSON_KIND_STRING) ||
             !read_key_path(element, field_text(element), &paths[element.position]))
             return false;
@@ -92,7 +92,7 @@ static bool read_from(struct field field, struct time_spec *time) {
     time->from = formats;
     if (!is_list) return read_time_format(field, formats);
     struct field element;
-    for (struct children elements = children_of(&field); children_next(&elements, &element);)
+    for (struct child_walk elements = children_of(&field); children_next(&elements, &element);)
         if (!read_time_format(element, &formats[element.position])) return false;
     return true;
 }
@@ -113,7 +113,7 @@ static bool read_times(struct field field, struct merge_spec *merge) {
     struct time_spec *times = ARENA_NEW(field.reader->arena, struct time_spec, most);
     merge->times = times;
     struct field member;
-    for (struct children members = children_of(&field); children_next_named(&members, &member);) {
+    for (struct child_walk members = children_of(&field); children_next_named(&members, &member);) {
         for (size_t i = 0; i < merge->time_count; i++)
             if (span_is(member.name, times[i].path.text)) return field_fail(member, "is given twice; keep one");
         if (!read_time(member, &times[merge->time_count++])) return false;

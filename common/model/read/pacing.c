@@ -60,7 +60,7 @@ static bool read_retry_on(struct field field, struct retry_on *retry_on) {
     if (!field_expect(field, JSON_KIND_ARRAY)) return false;
     *retry_on = (struct retry_on){0};
     struct field cause;
-    for (struct children causes = children_of(&field); children_next(&causes, &cause);)
+    for (struct child_walk causes = children_of(&field); children_next(&causes, &cause);)
         if (!read_retry_cause(cause, retry_on)) return false;
     return true;
 }

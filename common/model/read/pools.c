@@ -54,7 +54,7 @@ bool read_pools(struct field field, struct config *config) {
 
     struct lookup *given = lookup_new(config->arena);
     struct field member;
-    for (struct children members = children_of(&field); children_next_named(&members, &member);) {
+    for (struct child_walk members = children_of(&field); children_next_named(&members, &member);) {
         struct pool_spec fresh = BUILT_IN[POOL_DEFAULT];
         if (!read_own_name(member, &fresh.name)) return false;
         if (strchr(fresh.name, ','))

@@ -143,7 +143,7 @@ bool read_headers(struct field field, struct headers *headers) {
 
     struct header own[MAX_HEADERS] = {0};
     struct field member;
-    for (struct children members = children_of(&field); children_next(&members, &member);) {
+    for (struct child_walk members = children_of(&field); children_next(&members, &member);) {
         struct header header = {0};
         if (!read_header_name(member, &header.name) || !read_header_value(member, &header.value)) return false;
         if (headers_find((struct headers){own, member.position}, header.name))

@@ -85,7 +85,7 @@ bool read_selection(struct field field, const struct config *config, const struc
 
     bool good = true;
     struct field element;
-    for (struct children elements = children_of(&field); good && children_next(&elements, &element);)
+    for (struct child_walk elements = children_of(&field); good && children_next(&elements, &element);)
         good = choose_element(&chooser, element);
     if (good && chooser.selection.count > 0) {
         *selection = chooser.selection;

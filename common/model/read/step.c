@@ -26,7 +26,7 @@ static bool read_expect(struct field field, struct step *step) {
     struct expectation *list = ARENA_NEW(arena, struct expectation, step->expect_count);
     step->expect = list;
     struct field member;
-    for (struct children members = children_of(&field); children_next(&members, &member);) {
+    for (struct child_walk members = children_of(&field); children_next(&members, &member);) {
         struct expectation *expectation = &list[member.position];
         if (!read_path_text(member, member.name, &expectation->path)) return false;
         for (size_t i = 0; i < member.position; i++)
@@ -99,7 +99,7 @@ static bool read_rows(struct field field, struct step *step) {
     if (count == 0) return field_fail(field, "the list is empty; name a path, or leave it out for the whole answer");
 
     struct json_path *paths = ARENA_NEW(field.reader->arena, struct json_path, count);
-    struct children children = children_of(&field);
+    struct child_walk children = children_of(&field);
     for (struct field path; children_next(&children, &path);) {
         if (!read_path(path, &paths[path.position])) return false;
         if (paths[path.position].length == 0 && path.position + 1 < count)

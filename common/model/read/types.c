@@ -165,7 +165,7 @@ static bool add_type(struct field member, struct config *config, struct type *ty
 
 static bool read_all(const struct field *field, struct config *config, struct type *types, struct draft *drafts) {
     struct field member;
-    for (struct children members = children_of(field); children_next_named(&members, &member);)
+    for (struct child_walk members = children_of(field); children_next_named(&members, &member);)
         if (!add_type(member, config, types, drafts)) return false;
     member = (struct field){.reader = field->reader, .parent = field, .name = SPAN("default")};
     if (config->type_count == 0 && !add_type(member, config, types, drafts)) return false;

@@ -96,7 +96,7 @@ bool read_names(struct field field, size_t max, const char *const **names, size_
     struct lookup *seen = lookup_new(&scratch);
     bool good = true;
     struct field element;
-    for (struct children elements = children_of(&field); good && children_next(&elements, &element);) {
+    for (struct child_walk elements = children_of(&field); good && children_next(&elements, &element);) {
         const char *name = NULL;
         good = read_name(element, &name);
         if (good) lookup_add(seen, name, name);

@@ -10,7 +10,7 @@
 #include "dispatcher/api/wait.h"
 
 struct command {
-    struct request *request;
+    struct api_request *request;
     bool (*act)(struct command *command, struct store *store, struct error *err);
     struct span id;
     struct wait_order wait;
@@ -59,7 +59,7 @@ static unsigned status_of_refusal(enum refusal_code code) {
 }
 
 static void reply_with_status(struct command *command) {
-    struct request *request = command->request;
+    struct api_request *request = command->request;
     struct error err;
     if (command->wait.is_submission) buffer_append(&request->subject, command->id);
     if (command->wait.wait_ms == 0) {
@@ -88,7 +88,7 @@ static void on_done(void *ctx, const struct problem *failure) {
 }
 
 static void start(struct command order) {
-    struct request *request = order.request;
+    struct api_request *request = order.request;
     if (!wait_read_parameter(request, &order.wait.wait_ms)) return;
     struct command *command = NEW(struct command);
     *command = order;
@@ -98,7 +98,7 @@ static void start(struct command order) {
     errand_run(request->service, CREW_COMMANDS, carry_out, on_done, command);
 }
 
-void serve_submit(struct request *request) {
+void serve_submit(struct api_request *request) {
     if (!reception_check_redis(request)) return;
     struct submit_request submission = {
         .text = buffer_span(&request->body),
@@ -108,10 +108,10 @@ void serve_submit(struct request *request) {
     start((struct command){.request = request, .act = submit, .submission = submission, .wait.is_submission = true});
 }
 
-void serve_cancel(struct request *request) {
+void serve_cancel(struct api_request *request) {
     if (reception_find_shard(request)) start((struct command){.request = request, .act = cancel});
 }
 
-void serve_retry(struct request *request) {
+void serve_retry(struct api_request *request) {
     if (reception_find_shard(request)) start((struct command){.request = request, .act = retry});
 }

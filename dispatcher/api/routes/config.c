@@ -51,6 +51,6 @@ static bool write_config(const struct report_input *input, struct store *store, 
     return true;
 }
 
-void serve_config(struct request *request) {
+void serve_config(struct api_request *request) {
     report_start(request, &(struct report){.write = write_config, .media_type = MEDIA_JSON, .needs_config = true});
 }

@@ -48,7 +48,7 @@ static bool read_page(void *ctx, struct store *store, struct buffer *out, bool *
     return is_same_round || error_set(err, ERROR_CONFLICT, "the task was retried while its errors were being read");
 }
 
-void serve_errors(struct request *request) {
+void serve_errors(struct api_request *request) {
     if (!reception_find_shard(request)) return;
     int64_t limit = INT64_MAX;
     struct error err;

@@ -11,7 +11,7 @@
 enum { HEARTBEAT_AFTER_MS = 9000 };
 
 struct stream {
-    struct request *request;
+    struct api_request *request;
     struct watcher watcher;
     struct buffer sending, next;
     size_t sent;
@@ -53,13 +53,13 @@ static void end_stream(void *ctx) {
     client_resume(stream->request->client);
 }
 
-struct event_id {
+struct sse_id {
     char text[64];
 };
 
 /* Names the end of one round of one use of the id. */
-static struct event_id final_event_id(const struct task_status *status) {
-    struct event_id id;
+static struct sse_id final_event_id(const struct task_status *status) {
+    struct sse_id id;
     snprintf(id.text, sizeof id.text, "%" PRId64 "-%" PRId64, status->ended_ms, status->round);
     return id;
 }
@@ -93,13 +93,13 @@ static bool is_change(const struct stream *stream, const struct task_status *sta
 }
 
 /* A browser's EventSource connects again after every close, until it gets a 204. */
-static bool client_knows_end(const struct request *request, const struct task_status *status) {
+static bool client_knows_end(const struct api_request *request, const struct task_status *status) {
     const char *last_id = request_header(request, "Last-Event-ID");
     return last_id && status->state != TASK_ONGOING && strcmp(last_id, final_event_id(status).text) == 0;
 }
 
 static void on_first_news(struct stream *stream, const struct task_status *status, const struct error *failure) {
-    struct request *request = stream->request;
+    struct api_request *request = stream->request;
     if (status && !client_knows_end(request, status)) {
         request_reply_stream(request, "text/event-stream", give_bytes, stream);
         client_await_hangup(request->client, end_stream, stream);
@@ -139,7 +139,7 @@ static void on_end(void *ctx) {
     free(stream);
 }
 
-void serve_events(struct request *request) {
+void serve_events(struct api_request *request) {
     struct shard *shard = reception_find_shard(request);
     if (!shard || !reception_check_watcher_room(request)) return;
     struct stream *stream = NEW(struct stream);

@@ -7,7 +7,7 @@ static const char POLICY[] = "default-src 'none'; script-src 'self'; style-src '
                              "font-src 'self'; connect-src 'self'; manifest-src 'self'; base-uri 'none'; "
                              "form-action 'self'; frame-ancestors 'none'";
 
-void serve_asset(struct request *request) {
+void serve_asset(struct api_request *request) {
     const struct asset *asset = asset_find(buffer_text(&request->subject));
     const char *cached = request_header(request, "If-None-Match");
     /* libmicrohttpd sends no body with a 304, but takes Content-Length from it. */

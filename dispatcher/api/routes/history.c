@@ -23,7 +23,7 @@ static bool write_history(const struct report_input *input, struct store *store,
            search_history(input->settings->history_path, &search, ERROR_SYSTEM, out, err);
 }
 
-void serve_history(struct request *request) {
+void serve_history(struct api_request *request) {
     if (!request->service->settings->history_path) {
         request_refuse(request, 404, "no_history", "this dispatcher was started without --history");
         return;

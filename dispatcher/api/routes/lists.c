@@ -70,10 +70,10 @@ static bool write_refusals(const struct report_input *input, struct store *store
     return true;
 }
 
-void serve_tasks(struct request *request) {
+void serve_tasks(struct api_request *request) {
     report_start(request, &(struct report){.write = write_tasks, .media_type = MEDIA_JSON});
 }
 
-void serve_rejected(struct request *request) {
+void serve_rejected(struct api_request *request) {
     report_start(request, &(struct report){.write = write_refusals, .media_type = MEDIA_JSON});
 }

@@ -35,10 +35,10 @@ static bool write_resume(const struct report_input *input, struct store *store, 
     return set_paused(input, false, store, out, err);
 }
 
-void serve_pause(struct request *request) {
+void serve_pause(struct api_request *request) {
     report_start(request, &(struct report){.write = write_pause, .media_type = MEDIA_JSON, .needs_config = true});
 }
 
-void serve_resume(struct request *request) {
+void serve_resume(struct api_request *request) {
     report_start(request, &(struct report){.write = write_resume, .media_type = MEDIA_JSON, .needs_config = true});
 }

@@ -2,10 +2,10 @@
 #include "dispatcher/api/problem.h"
 #include "dispatcher/api/routes.h"
 
-void serve_health(struct request *request) { request_reply_constant(request, 200, MEDIA_TEXT, SPAN("ok\n")); }
+void serve_health(struct api_request *request) { request_reply_constant(request, 200, MEDIA_TEXT, SPAN("ok\n")); }
 
 /* One shard will do: every dispatcher loses the same one, and a load balancer would then send requests to none. */
-void serve_readiness(struct request *request) {
+void serve_readiness(struct api_request *request) {
     const struct service *service = request->service;
     if (service_shards_up(service) == 0)
         request_reply_problem(request, &PROBLEM_NO_REDIS);

@@ -36,7 +36,7 @@ static bool read_body(void *ctx, struct store *store, struct buffer *out, bool *
     return true;
 }
 
-static void add_headers(void *ctx, struct request *request) {
+static void add_headers(void *ctx, struct api_request *request) {
     const struct result_body *body = ctx;
     char value[256];
     request_add_header(request, "Muster-State", body->summary.state);
@@ -68,7 +68,7 @@ static const char *media_type_of(enum output_format format) {
     return format == OUTPUT_NDJSON ? "application/x-ndjson" : MEDIA_JSON;
 }
 
-void serve_result(struct request *request) {
+void serve_result(struct api_request *request) {
     if (!reception_find_shard(request)) return;
     struct result_request wanted;
     struct error err;

@@ -22,11 +22,11 @@ static bool write_metrics(const struct report_input *input, struct store *store,
     return true;
 }
 
-void serve_stats(struct request *request) {
+void serve_stats(struct api_request *request) {
     report_start(request, &(struct report){.write = write_stats, .media_type = MEDIA_JSON});
 }
 
-void serve_metrics(struct request *request) {
+void serve_metrics(struct api_request *request) {
     report_start(request,
                  &(struct report){.write = write_metrics, .media_type = MEDIA_METRICS, .runs_without_redis = true});
 }

@@ -4,7 +4,7 @@
 #include "dispatcher/api/routes.h"
 #include "dispatcher/api/wait.h"
 
-void serve_status(struct request *request) {
+void serve_status(struct api_request *request) {
     struct wait_order order = {.shard = reception_find_shard(request), .limit = STATUS_MAX_SUBTASKS};
     if (!order.shard || !wait_read_parameter(request, &order.wait_ms)) return;
     struct error err;
@@ -22,7 +22,7 @@ static void on_progress(void *ctx, enum task_state state, const struct error *fa
         request_reply_constant(ctx, 200, MEDIA_TEXT, span_of(task_state_name(state)));
 }
 
-void serve_progress(struct request *request) {
+void serve_progress(struct api_request *request) {
     struct shard *shard = reception_find_shard(request);
     if (shard) progress_fetch(request->service->progress, shard, buffer_span(&request->subject), on_progress, request);
 }
