@@ -86,6 +86,11 @@ struct span object_close(struct buffer *object) {
     return buffer_span(object);
 }
 
+void object_close_line(struct buffer *object) {
+    object_close(object);
+    buffer_append_byte(object, '\n');
+}
+
 int64_t object_get_integer(struct span object, const char *name) {
     int64_t number = 0;
     return span_to_integer(json_member(object, span_of(name)), &number) ? number : 0;

@@ -23,6 +23,8 @@ void object_put_names(struct buffer *object, const char *name, const char *const
 void object_put_members(struct buffer *object, struct span from, struct span except);
 /* Returns the finished text. */
 struct span object_close(struct buffer *object);
+/* The same with a newline after it, as a reply's body has. */
+void object_close_line(struct buffer *object);
 
 /* Reading a finished object: a member that is absent, or of another kind, is 0 or empty. */
 int64_t object_get_integer(struct span object, const char *name);

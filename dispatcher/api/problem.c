@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "common/json/text.h"
+#include "common/json/object.h"
 
 const struct problem PROBLEM_STOPPING = {503, "stopping", "this dispatcher is shutting down: try again", NULL};
 const struct problem PROBLEM_NO_REDIS = {
@@ -32,14 +32,13 @@ struct problem problem_of_error(const struct error *err) {
 }
 
 void problem_write(const struct problem *problem, struct buffer *out) {
-    buffer_printf(out, "{\"title\":\"%s\",\"status\":%u,\"code\":\"%s\",\"detail\":",
-                  MHD_get_reason_phrase_for(problem->status), problem->status, problem->code);
-    json_quote(out, span_of(problem->detail));
-    if (problem->id && problem->id[0]) {
-        buffer_append_text(out, ",\"id\":");
-        json_quote(out, span_of(problem->id));
-    }
-    buffer_append_text(out, "}\n");
+    buffer_append_byte(out, '{');
+    object_put_text(out, "title", span_of(MHD_get_reason_phrase_for(problem->status)));
+    object_put_integer(out, "status", problem->status);
+    object_put_text(out, "code", span_of(problem->code));
+    object_put_text(out, "detail", span_of(problem->detail));
+    if (problem->id && problem->id[0]) object_put_text(out, "id", span_of(problem->id));
+    object_close_line(out);
 }
 
 bool request_reply_problem(struct api_request *request, const struct problem *problem) {

@@ -1,8 +1,6 @@
 /* A task's failed subtasks, as one JSON array. There may be a million, so it is a download. */
-#include <inttypes.h>
-
 #include "common/base/alloc.h"
-#include "common/json/text.h"
+#include "common/json/object.h"
 #include "dispatcher/api/download.h"
 #include "dispatcher/api/problem.h"
 #include "dispatcher/api/reception.h"
@@ -15,13 +13,17 @@ struct error_list {
 };
 
 static void write_entry(const struct subtask_status *subtask, struct buffer *out) {
-    struct span error = subtask->error;
-    if (!span_starts_with(error, SPAN("{\"")))
-        error = SPAN("{\"code\":\"lost\",\"message\":\"the record of this failure is gone from Redis\"}");
-    buffer_printf(out, "{\"index\":%" PRId64 ",\"endpoint\":", subtask->index);
-    json_quote(out, subtask->endpoint);
-    buffer_append_byte(out, ',');
-    buffer_append(out, span_skip(error, 1));
+    buffer_append_byte(out, '{');
+    object_put_integer(out, "index", subtask->index);
+    object_put_text(out, "endpoint", subtask->endpoint);
+    if (span_starts_with(subtask->error, SPAN("{\""))) {
+        buffer_append_byte(out, ',');
+        buffer_append(out, span_skip(subtask->error, 1)); /* Its members, and the closing brace. */
+        return;
+    }
+    object_put_text(out, "code", SPAN("lost"));
+    object_put_text(out, "message", SPAN("the record of this failure is gone from Redis"));
+    object_close(out);
 }
 
 static bool write_page(struct error_list *list, const struct task_status *status, struct buffer *out) {

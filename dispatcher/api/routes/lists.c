@@ -1,8 +1,8 @@
 /* The operator's lists of recent tasks and of refusals. */
-#include <inttypes.h>
 #include <strings.h>
 
 #include "common/engine/status_json.h"
+#include "common/json/object.h"
 #include "common/store/recent.h"
 #include "dispatcher/api/report.h"
 #include "dispatcher/api/routes.h"
@@ -49,9 +49,12 @@ static bool write_tasks(const struct report_input *input, struct store *store, s
         !parameter_integer(input->parameters, "limit", MAX_TASKS, &limit, err) ||
         !recent_tasks(store, state, (size_t)limit, &ids, &ongoing, err))
         return false;
-    buffer_printf(out, "{\"missing_shards\":%d,\"ongoing\":%" PRId64 ",\"tasks\":[", ids.missing_shards, ongoing);
+    object_put_integer(out, "missing_shards", ids.missing_shards);
+    object_put_integer(out, "ongoing", ongoing);
+    object_put(out, SPAN("tasks"), SPAN("["));
     bool is_whole = write_statuses(store, &ids, state, out, err);
-    buffer_append_text(out, "]}\n");
+    buffer_append_byte(out, ']');
+    object_close_line(out);
     recent_list_free(&ids);
     return is_whole;
 }
@@ -63,9 +66,11 @@ static bool write_refusals(const struct report_input *input, struct store *store
     if (!parameter_integer(input->parameters, "limit", MAX_REFUSALS, &limit, err) ||
         !recent_refusals(store, (size_t)limit, &refusals, err))
         return false;
-    buffer_printf(out, "{\"missing_shards\":%d,\"rejected\":[", refusals.missing_shards);
+    object_put_integer(out, "missing_shards", refusals.missing_shards);
+    object_put(out, SPAN("rejected"), SPAN("["));
     for (size_t i = 0; i < refusals.count; i++) buffer_printf(out, "%s%s", i ? "," : "", refusals.entries[i].text);
-    buffer_append_text(out, "]}\n");
+    buffer_append_byte(out, ']');
+    object_close_line(out);
     recent_list_free(&refusals);
     return true;
 }

@@ -1,6 +1,6 @@
 /* Pausing and resuming an endpoint, fleet-wide. */
 #include "common/base/log.h"
-#include "common/json/text.h"
+#include "common/json/object.h"
 #include "common/model/hint.h"
 #include "common/store/gates.h"
 #include "dispatcher/api/report.h"
@@ -21,9 +21,10 @@ static bool set_paused(const struct report_input *input, bool paused, struct sto
     if (paused != was_paused)
         log_about(LOG_LEVEL_INFO, (struct log_subject){.endpoint = name}, "%s over HTTP",
                   paused ? "paused" : "resumed");
-    buffer_append_text(out, "{\"name\":");
-    json_quote(out, span_of(name));
-    buffer_printf(out, ",\"paused\":%s,\"was_paused\":%s}\n", paused ? "true" : "false", was_paused ? "true" : "false");
+    object_put_text(out, "name", span_of(name));
+    object_put_boolean(out, "paused", paused);
+    object_put_boolean(out, "was_paused", was_paused);
+    object_close_line(out);
     return true;
 }
 

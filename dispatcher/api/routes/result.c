@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/base/alloc.h"
+#include "common/json/object.h"
 #include "dispatcher/api/download.h"
 #include "dispatcher/api/problem.h"
 #include "dispatcher/api/reception.h"
@@ -20,12 +21,13 @@ struct result_body {
 
 static bool begin_body(struct result_body *body, struct store *store, struct buffer *out, struct error *err) {
     body->reader = result_open(store, body->id, body->wanted, &body->summary, err);
-    if (body->reader && body->wanted.format == OUTPUT_JSON)
-        buffer_printf(out,
-                      "{\"state\":\"%s\",\"partial\":%s,\"row_count\":%" PRId64 ",\"offset\":%" PRId64 ",\"rows\":",
-                      body->summary.state, body->summary.is_partial ? "true" : "false", body->summary.row_count,
-                      body->wanted.offset);
-    return body->reader != NULL;
+    if (!body->reader || body->wanted.format != OUTPUT_JSON) return body->reader != NULL;
+    object_put_text(out, "state", span_of(body->summary.state));
+    object_put_boolean(out, "partial", body->summary.is_partial);
+    object_put_integer(out, "row_count", body->summary.row_count);
+    object_put_integer(out, "offset", body->wanted.offset);
+    object_start_member(out, SPAN("rows"));
+    return true;
 }
 
 static bool read_body(void *ctx, struct store *store, struct buffer *out, bool *finished, struct error *err) {
