@@ -9,7 +9,7 @@ import pytest
 from selenium.webdriver import Keys
 
 from browser import Browser, card
-from harness import ROOT, Reply, free_port, is_listening, new_id, program, stays, wait_for
+from harness import ROOT, Cluster, Reply, free_port, is_listening, new_id, program, stays, wait_for
 
 MARKUP = '<img src=x onerror="console.error(1)"></td><script>console.error(2)</script>{{1+1}}'
 ODD_NAME = "<b>北京</b> a/b?c#d%41"
@@ -195,6 +195,21 @@ def test_an_endpoint_that_hangs_is_not_shown_as_idle(browser, lab, endpoints):
     browser.open(f"{own.dispatchers[0].url}/#/endpoints")
     sees_column(browser, "Health", card("Health"), ["no answer yet", "idle"])
     browser.open("about:blank")  # Before this fleet goes.
+
+
+def test_lists_say_when_they_leave_out_a_shard(browser, lab, endpoints):
+    cluster = Cluster(lab, replicas=False)
+    own = lab.fleet(cluster, shards=3).start([endpoints.add("a")], listen=True)
+    task = own.run(id="{muster.0.shard}kept")
+    browser.open(f"{own.dispatcher.url}/#/tasks")
+    browser.see(task)
+    assert "shard is down" not in browser.text()
+
+    cluster.primary_of("{muster.1.shard}").kill()
+    for view, words in ("Tasks", "tasks"), ("Refused", "refusals"), ("Endpoints", "figures, limits and pauses"):
+        browser.click(view)
+        browser.see(f"1 shard is down. Its {words} are missing here.")
+    browser.open("about:blank")
 
 
 def test_history_is_filtered_and_sums_up_failures(browser, site, fleet):
@@ -442,13 +457,18 @@ def test_the_vue_example_runs_the_depots_recipe(browser, lab):
     assert script.wait() == 0 and not is_listening(int(page.rstrip("/").rpartition(":")[2]))
 
 
-def test_the_vue_page_grows_its_table_stops_and_asks_again(browser, lab, fleet, depots):
+@pytest.fixture
+def vue_page(lab, fleet):
     port = free_port()
     api = fleet.start_dispatcher("--cors-origin", f"http://127.0.0.1:{port}", listen=True)
     lab.spawn(ROOT / "deploy/vue/serve.py", "--port", port, "--api", api.url).wait_until_ready()
+    return f"http://127.0.0.1:{port}/"
+
+
+def test_the_vue_page_grows_its_table_stops_and_asks_again(browser, vue_page, depots):
     depots["north"].script([{"n": 1, "driver": MARKUP}])
     depots["slow"].hold()
-    browser.open(f"http://127.0.0.1:{port}/")
+    browser.open(vue_page)
     browser.click("Search")
     sees_column(browser, "Driver", "main", [MARKUP])
     browser.see(f"{ODD_NAME} failed")

@@ -34,7 +34,7 @@
  *     subtasks_failed: number }} Counters
  * @typedef {{ time: number, config_version: number | null, ongoing: number, submitted: number, counters: Counters,
  *     latency_ms: Latency | null, pools: Pool[], endpoints: Endpoint[], workers: Worker[], dispatchers: object[],
- *     listeners?: Endpoint[], advice: string[] }} Stats
+ *     listeners?: Endpoint[], shards: { up: boolean }[], advice: string[] }} Stats
  * @typedef {{ id?: string, code: string, reason: string, time: number, text: string }} Rejection
  * @typedef {{ types: { name: string, description: string | null }[] }} Config
  * @typedef {{ id: string, round: number, type: string | null, state: string, total: number, ok: number, failed: number,

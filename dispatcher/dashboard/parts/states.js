@@ -42,6 +42,16 @@ export function problem(error, outlook = "") {
         ["unauthorized", "forbidden"].includes(code) && button("Enter a token", askForToken));
 }
 
+/**
+ * Nothing while every shard is up.
+ * @param {number} shards How many are down.
+ * @param {string} what What they would have added.
+ */
+export function missingShards(shards, what) {
+    const subject = shards === 1 ? "1 shard is down. Its" : `${shards} shards are down. Their`;
+    return shards > 0 && h("p", { class: "notice warn", role: "status" }, `${subject} ${what} are missing here.`);
+}
+
 /** @param {Child[]} words */
 export function empty(...words) {
     return h("p", { class: "empty" }, words);

@@ -2,7 +2,7 @@
 import { Action } from "../lib/action.js";
 import { h } from "../lib/dom.js";
 import { count, duration, percent } from "../lib/format.js";
-import { empty, loaded, problem } from "../parts/states.js";
+import { empty, loaded, missingShards, problem } from "../parts/states.js";
 import { pager, table } from "../parts/table.js";
 import { badge, button, card, gauge, heading, taskLink, time } from "../parts/widgets.js";
 
@@ -58,6 +58,7 @@ export const endpointsView = ({ app, fleet }) => {
             const listeners = stats.listeners?.filter(matches) ?? [];
             const none = empty(filter ? "No name matches." : "No endpoints yet. Add some with: muster endpoint add");
             return [
+                missingShards(stats.shards.filter(({ up }) => !up).length, "figures, limits and pauses"),
                 card("Health", [
                     healthTable(matching.slice(offset, offset + PAGE_SIZE), pauseButton, none),
                     pager({ offset, size: PAGE_SIZE, total: matching.length }, go),

@@ -1,7 +1,7 @@
 // Submissions that were refused, and why.
 import { h } from "../lib/dom.js";
 import { Resource } from "../lib/resource.js";
-import { empty, loaded } from "../parts/states.js";
+import { empty, loaded, missingShards } from "../parts/states.js";
 import { table } from "../parts/table.js";
 import { badge, card, heading, time } from "../parts/widgets.js";
 
@@ -12,13 +12,14 @@ const MOST_REFUSALS = 100;
 
 /** @type {View} */
 export const refusedView = ({ app, signal }) => {
-    /** @type {Resource<{ rejected: Rejection[] }>} */
+    /** @type {Resource<{ missing_shards: number, rejected: Rejection[] }>} */
     const list = new Resource(app,
         (signal) => app.client.request("GET", ["rejected"], { limit: MOST_REFUSALS, signal }),
         { signal, everyMs: () => POLL_MS });
 
     return () => [
         heading("Refused", "Submissions that were never run, newest first."),
+        missingShards(list.data?.missing_shards ?? 0, "refusals"),
         card(`The latest ${MOST_REFUSALS}`, loaded(list, ({ rejected }) => refusalsTable(rejected))),
     ];
 };

@@ -3,7 +3,7 @@ import { h } from "../lib/dom.js";
 import { duration, plural } from "../lib/format.js";
 import { Resource } from "../lib/resource.js";
 import { address } from "../lib/route.js";
-import { empty, loaded } from "../parts/states.js";
+import { empty, loaded, missingShards } from "../parts/states.js";
 import { table } from "../parts/table.js";
 import { badge, card, heading, progressGauge, taskLink, time, valuesOf } from "../parts/widgets.js";
 
@@ -16,13 +16,14 @@ const MOST_TASKS = 50;
 /** @type {View} */
 export const tasksView = ({ app, route, signal }) => {
     const state = route.parameters.get("state") ?? "";
-    /** @type {Resource<{ ongoing: number, tasks: Status[] }>} */
+    /** @type {Resource<{ missing_shards: number, ongoing: number, tasks: Status[] }>} */
     const list = new Resource(app,
         (signal) => app.client.request("GET", ["tasks"], { state, limit: MOST_TASKS, signal }),
         { signal, everyMs: () => POLL_MS });
 
     return () => [
         heading("Tasks", list.data && `${plural(list.data.ongoing, "task")} ongoing`, openForm()),
+        missingShards(list.data?.missing_shards ?? 0, "tasks"),
         card(`The latest ${MOST_TASKS}`, loaded(list, ({ tasks }) => tasksTable(tasks, state)), stateTabs(state)),
     ];
 };
