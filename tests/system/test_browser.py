@@ -212,6 +212,23 @@ def test_lists_say_when_they_leave_out_a_shard(browser, lab, endpoints):
     browser.open("about:blank")
 
 
+def test_a_shard_that_comes_back_is_no_burst_of_work(browser, lab, redis_server, endpoints):
+    own = lab.fleet(redis_server, shards=2).start([endpoints.add("a")], listen=True)
+    own.run(id="{muster.1.shard}earlier", items=[0] * 100)
+    counters, chart = "{muster.1.shard}:v1:counters", card("Subtasks a second")
+    own.redis.rename(counters, "aside")
+    own.redis.set(counters, "not a hash")
+    browser.open(own.dispatcher.url)
+    browser.see("Shard 1 cannot be read")
+    browser.see("succeeded 0", chart)
+
+    own.redis.rename("aside", counters)
+    browser.see("100 subtasks succeeded")
+    browser.see("succeeded 0", chart)
+    assert browser.text(f"{chart} .levels").split() == ["2", "1", "0"]
+    browser.open("about:blank")
+
+
 def test_history_is_filtered_and_sums_up_failures(browser, site, fleet):
     good, bad = fleet.run(endpoints=["north"]), fleet.run(endpoints=[ODD_NAME], expect="error")
     browser.open(site + "#/history")

@@ -46,8 +46,17 @@ function sample(now, before) {
         backlog: now.pools.reduce((sum, pool) => sum + pool.waiting + pool.held, 0),
         running: now.pools.reduce((sum, pool) => sum + pool.busy, 0),
         latency: now.latency_ms,
-        rates: before && now.time > before.time ? rates(now, before) : null,
+        rates: before && areComparable(now, before) ? rates(now, before) : null,
     };
+}
+
+/**
+ * The totals leave out a shard that is down, so its return would pass for a burst of all the work it ever did.
+ * @param {Stats} now
+ * @param {Stats} before
+ */
+function areComparable(now, before) {
+    return now.time > before.time && now.shards.every(({ up }, i) => up === before.shards[i]?.up);
 }
 
 /**
