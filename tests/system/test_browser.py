@@ -229,6 +229,18 @@ def test_a_shard_that_comes_back_is_no_burst_of_work(browser, lab, redis_server,
     browser.open("about:blank")
 
 
+def test_the_overview_goes_on_after_an_internal_error(browser, lab, endpoints):
+    browser.expect_failed_requests("/v1/stats .* 500")
+    own = lab.fleet().start([endpoints.add("a")], listen=True)
+    own.redis.set(own.key("v1:counters"), "not a hash")
+    browser.open(own.dispatcher.url)
+    browser.see("WRONGTYPE")
+
+    own.redis.delete(own.key("v1:counters"))
+    browser.see("Ongoing tasks")
+    browser.open("about:blank")
+
+
 def test_history_is_filtered_and_sums_up_failures(browser, site, fleet):
     good, bad = fleet.run(endpoints=["north"]), fleet.run(endpoints=[ODD_NAME], expect="error")
     browser.open(site + "#/history")

@@ -67,8 +67,16 @@ export class Resource {
 
     #schedule() {
         if (this.#wantedAgain) this.#timer = setTimeout(() => this.refresh(), LEAST_GAP_MS);
-        else if (this.error && !isLasting(this.error)) this.#pollAfter(AFTER_FAILURE_MS);
+        else if (this.error && this.#isWorthRepeating(this.error)) this.#pollAfter(AFTER_FAILURE_MS);
         else if (this.data && this.#options.everyMs) this.#pollAfter(this.#options.everyMs(this.data));
+    }
+
+    /**
+     * What is polled also outlasts an internal error, which the operator may be mending.
+     * @param {Error} error
+     */
+    #isWorthRepeating(error) {
+        return !isLasting(error) || (error instanceof MusterError && error.status >= 500 && this.#options.everyMs);
     }
 
     /** @param {number} ms */
