@@ -10,6 +10,7 @@ from selenium.webdriver import Keys
 
 from browser import Browser, card
 from harness import ROOT, Cluster, Reply, free_port, is_listening, new_id, program, stays, wait_for
+from histories import History
 
 MARKUP = '<img src=x onerror="console.error(1)"></td><script>console.error(2)</script>{{1+1}}'
 ODD_NAME = "<b>北京</b> a/b?c#d%41"
@@ -261,6 +262,19 @@ def test_history_takes_typed_times_as_local_like_those_it_shows(browser, site, f
         browser.click("Show")
         wait_for(lambda: browser.evaluate("return location.hash.includes('until=2')"))
         wait_for(lambda: browser.click("Show") or browser.column("Task", card("Ended tasks")) == [task])
+
+
+def test_history_without_a_since_reaches_back_to_the_start(browser, site, fleet):
+    history = History(fleet)
+    history.catch_up()
+    long_ago = int(datetime.datetime.now().timestamp() - 3 * 24 * 3600) * 1000
+    history.sql("INSERT INTO tasks VALUES ('old', ?, ?, 1, 'default', 'end', 1, 1, 0, NULL, NULL, '1-0', NULL)",
+                long_ago, long_ago)
+    browser.open(site + "#/history?task=old")
+    browser.see("No tasks match")
+    browser.fill("Since", "")
+    browser.click("Show")
+    sees_column(browser, "Task", card("Ended tasks"), ["old"])
 
 
 def test_history_shows_refusals(browser, site, fleet):

@@ -14,9 +14,11 @@ export function parseRoute(hash) {
 
 /**
  * @param {string} page
- * @param {Record<string, string>} [parameters] Empty ones are left out.
+ * @param {Record<string, string>} [parameters] Those with their usual value are left out.
+ * @param {Record<string, string>} [usual] For those whose usual value is not empty.
  */
-export function address(page, parameters = {}) {
-    const query = String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => value)));
+export function address(page, parameters = {}, usual = {}) {
+    const unusual = Object.entries(parameters).filter(([name, value]) => value !== (usual[name] ?? ""));
+    const query = String(new URLSearchParams(unusual));
     return `#/${page}${query && "?"}${query}`;
 }

@@ -25,7 +25,7 @@ export const historyView = ({ app, route, signal }) => {
     /** @param {SubmitEvent & { target: HTMLFormElement }} event */
     function onsubmit(event) {
         event.preventDefault();
-        const wanted = address("history", valuesOf(event.target));
+        const wanted = address("history", valuesOf(event.target), FILTERS);
         if (location.hash === wanted) history.refresh();
         else location.hash = wanted;
     }
@@ -84,7 +84,8 @@ function controls(filters) {
  */
 function failuresTable(failures, filters) {
     return table(failures, [
-        ["Endpoint", ({ endpoint }) => h("a", { href: address("history", { ...filters, endpoint }) }, endpoint)],
+        ["Endpoint", ({ endpoint }) =>
+            h("a", { href: address("history", { ...filters, endpoint }, FILTERS) }, endpoint)],
         ["Code", ({ code }) => h("code", {}, code)],
         ["Failures", (sum) => count(sum.count), "number"],
         ["Latest", ({ last }) => time(last), "number"],
