@@ -1,10 +1,11 @@
 // Asks every depot through Muster, and fills the table as they answer. There is no backend but the dispatcher.
-import { asText, Muster } from "muster";
+import { asText, Muster, MusterError } from "muster";
 import { createApp, ref, shallowRef } from "vue";
 
 /** @import { Status, SubtaskError } from "muster" */
 
 const muster = new Muster({ url: "http://127.0.0.1:8080" }); // Add `token` if the dispatcher has --tokens.
+const READ_AGAIN_MS = 1_000;
 
 function setup() {
     const from = ref("2026-01-01");
@@ -22,14 +23,10 @@ function setup() {
     async function follow(begin) {
         following.abort();
         const { signal } = (following = new AbortController());
-        const onReconnect = () => (trouble.value = "The connection is lost. Trying again…");
         try {
             const { id } = await begin(signal);
             for await (const latest of muster.watch(id, { signal, onReconnect })) {
-                const [page, errors] = await Promise.all([
-                    muster.result(id, { exact: true, signal }),
-                    muster.errors(id, { signal }),
-                ]);
+                const [page, errors] = await readOutcome(id, signal);
                 status.value = latest;
                 rows.value = page.rows;
                 rowCount.value = page.row_count;
@@ -39,6 +36,27 @@ function setup() {
         } catch (error) {
             if (!signal.aborted) report(error);
         }
+    }
+
+    /**
+     * The rows and the failures. Only `watch` reconnects by itself, so this outlasts a lost connection too.
+     * @param {string} id
+     * @param {AbortSignal} signal
+     */
+    async function readOutcome(id, signal) {
+        for (;;) {
+            try {
+                return await Promise.all([muster.result(id, { exact: true, signal }), muster.errors(id, { signal })]);
+            } catch (error) {
+                if (!(error instanceof MusterError && error.transient)) throw error;
+                onReconnect();
+                await new Promise((resolve) => setTimeout(resolve, READ_AGAIN_MS));
+            }
+        }
+    }
+
+    function onReconnect() {
+        trouble.value = "The connection is lost. Trying again…";
     }
 
     /** @param {unknown} error */

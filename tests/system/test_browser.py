@@ -522,3 +522,19 @@ def test_the_vue_page_grows_its_table_stops_and_asks_again(browser, vue_page, de
     depots["slow"].release()
     browser.click("Ask them again")
     sees_column(browser, "Depot", "main", ["north", "slow"])
+
+
+def test_the_vue_page_goes_on_after_a_read_of_the_rows_fails(browser, vue_page, depots):
+    browser.open(vue_page)
+    browser.evaluate("""
+        const realFetch = fetch;
+        window.isCut = true;
+        window.fetch = (url, options) =>
+            isCut && url.includes("/result") ? Promise.reject(new TypeError("cut")) : realFetch(url, options);
+    """)
+    browser.click("Search")
+    wait_for(lambda: browser.text("[role=alert]"))
+
+    browser.evaluate("isCut = false")
+    browser.see("2 of 3 depots answered.")
+    assert browser.column("Depot") == ["north", "slow", "north"] and not browser.text("[role=alert]")
