@@ -35,6 +35,7 @@ def test_an_oversized_body_is_refused_unread(start, module_fleet):
     assert api.post("/v1/tasks", b" " * (TASK_MAX + 1), expect=413).json["code"] == "too_large"
     assert module_fleet.dispatcher.memory_bytes("VmHWM") - before < TASK_MAX / 4
     assert api.post("/v1/tasks", itertools.repeat(b" " * MIB, 66), expect=413).json["code"] == "too_large"
+    assert module_fleet.rejected() == []
 
 
 def test_bodies_are_bounded_together_and_small_ones_still_pass(start):
