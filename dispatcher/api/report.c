@@ -39,5 +39,5 @@ void report_start(struct api_request *request, const struct report *report) {
     draft->report = *report;
     draft->input = (struct report_input){buffer_text(&request->subject), &request->parameters, service->settings,
                                          config_retain(service_config(service))};
-    errand_run(service, CREW_REPORTS, write_draft, on_written, draft);
+    errand_run(service, report->is_search ? CREW_SEARCHES : CREW_REPORTS, write_draft, on_written, draft);
 }

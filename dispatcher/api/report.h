@@ -16,6 +16,7 @@ struct report {
     const char *media_type;
     bool runs_without_redis; /* Otherwise the reply is a 503 while every shard is down. */
     bool needs_config;       /* The reply is then a 503 while there is none. */
+    bool is_search;          /* It may take seconds, so it keeps off the threads that serve scrapes and pauses. */
 };
 
 /* Copies `report`. */

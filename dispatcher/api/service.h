@@ -9,7 +9,7 @@
 #include "dispatcher/api/watches.h"
 
 /* Each kind of work has threads of its own, so that none can starve another. */
-enum crew_kind { CREW_COMMANDS, CREW_DOWNLOADS, CREW_REPORTS, CREW_COUNT };
+enum crew_kind { CREW_COMMANDS, CREW_DOWNLOADS, CREW_REPORTS, CREW_SEARCHES, CREW_COUNT };
 
 struct service {
     const struct api_settings *settings;

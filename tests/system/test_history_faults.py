@@ -1,15 +1,18 @@
 """The history stays complete through crashes and trouble with its file, or says where it is not."""
 import resource
+import select
 import time
 
 import pytest
 
-from api_client import Api
+from api_client import Api, finish
 from harness import wait_for
 from histories import History, add_backlog
 
 ENDLESS_TRIGGER = """CREATE TRIGGER stuck AFTER INSERT ON tasks BEGIN
     SELECT count(*) FROM (WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up) SELECT n FROM up); END"""
+ENDLESS_GAPS = """CREATE VIEW gaps AS
+    WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up) SELECT n AS since, -n AS until FROM up"""
 
 
 @pytest.fixture
@@ -113,6 +116,21 @@ def test_the_watchdog_interrupts_a_stuck_write(fleet, history):
     history.sql("DROP TRIGGER stuck")
     history.catch_up()
     assert history.ids() == tasks
+
+
+def test_slow_searches_are_given_up_and_hold_up_no_scrape_or_pause(fleet, history):
+    start(history, "--history-retention", "0", listen=True)
+    history.sql("DROP TABLE gaps")
+    history.sql(ENDLESS_GAPS)
+    api = Api(fleet.dispatcher.port)
+    searches = [api.begin("GET", "/v1/history?since=1h") for _ in range(4)]  # As many as a crew has threads.
+
+    api.get("/metrics")
+    api.get("/v1/stats")
+    api.post("/v1/endpoints/unused/pause")
+
+    assert not select.select([search.sock for search in searches], [], [], 0)[0]
+    assert all("choose a shorter period" in finish(search).json["detail"] for search in searches)
 
 
 def test_stopping_flushes_but_does_not_wait_for_a_stuck_write(fleet, history):

@@ -28,6 +28,7 @@ void serve_history(struct api_request *request) {
         request_refuse(request, 404, "no_history", "this dispatcher was started without --history");
         return;
     }
-    report_start(request,
-                 &(struct report){.write = write_history, .media_type = MEDIA_JSON, .runs_without_redis = true});
+    struct report report = {
+        .write = write_history, .media_type = MEDIA_JSON, .runs_without_redis = true, .is_search = true};
+    report_start(request, &report);
 }
