@@ -27,14 +27,20 @@ struct outcome {
 /* If so, its answer and any run must be staged before it is added. */
 bool outcome_needs_staging(const struct outcome *outcome);
 
+enum { SETTLEMENT_MAX_STRETCH = 128 };
+
 struct settlement {
     struct redis_command command;
     struct buffer scratch;
+    /* Consecutive subtasks of one task with outcomes of one kind, which share a report. */
+    struct span ref;
+    uint32_t first_index, count;
+    const struct outcome *stretch[SETTLEMENT_MAX_STRETCH];
 };
 
 /* One that `brings_answers` is refused, with ERROR_FULL, by a Redis over `maxmemory`. */
 struct settlement settlement_start(const struct shard *shard, struct holder holder, bool brings_answers);
-/* Add them grouped by ref, and by ascending index. */
+/* Add them grouped by ref, and by ascending index. Borrows `ref` and `outcome` until settlement_send. */
 void settlement_add(struct settlement *settlement, struct span ref, uint32_t index, const struct outcome *outcome);
 /* A shard_send, which takes `settlement`. */
 void settlement_send(struct shard *shard, struct settlement *settlement, shard_reply_fn *done, void *ctx);

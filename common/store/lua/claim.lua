@@ -24,6 +24,9 @@ local worker, epoch, config_digest, tolerance, known_refs = ARGV[2], ARGV[3], AR
 local FIRST_ENDPOINT, ENOUGH_BYTES, NO_ROUTES = 7, 4 * 1024 * 1024, 2 ^ 31
 local ONE_UNTRIED = " 1 " .. queues.UNTRIED
 local find, sub = string.find, string.sub
+local untried_at = text.memo(function(endpoint)
+    return queues.UNTRIED .. " " .. endpoint
+end)
 
 local by_endpoint, by_ref, by_route, held = {}, {}, {}, {}
 local owners, described, known, bytes = {}, {}, {}, 0
@@ -93,16 +96,15 @@ local function claim_entry(entry, most, endpoint, due_before, lines)
         describe(ref, owner)
     end
 
-    local claim, tries
+    local count = #held
     if owner.plain == owner.total and sub(entry, -#ONE_UNTRIED) == ONE_UNTRIED then
-        claim, tries = sub(entry, 1, -#ONE_UNTRIED - 1), queues.UNTRIED
+        held[count + 1], held[count + 2] = sub(entry, 1, -#ONE_UNTRIED - 1), untried_at[endpoint]
     elseif select(2, queues.parse(entry)) >= owner.plain then
         return claim_routed(owner, entry, most, endpoint, lines)
     else
-        claim, tries = string.match(entry, "^(%S+ %d+) %d+ (.*)")
+        local claim, tries = string.match(entry, "^(%S+ %d+) %d+ (.*)")
+        held[count + 1], held[count + 2] = claim, tries .. " " .. endpoint
     end
-    local count = #held
-    held[count + 1], held[count + 2] = claim, tries .. " " .. endpoint
     lines[#lines + 1] = entry
 end
 

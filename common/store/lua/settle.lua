@@ -1,7 +1,8 @@
 -- settle: takes what a worker reports of its claims, and ends the tasks that this completes.
 -- Only a claim that the worker still holds counts, so it is safe to repeat.
--- Args:  worker, epoch, "1" if any report brings an answer; then for each report, grouped by task and by ascending
---        index: the claim ("<ref> <index>"), a kind, the subtask's mark, and by kind:
+-- Args:  worker, epoch, "1" if any report brings an answer; then the reports, grouped by task and by ascending index.
+--        Each is on a stretch of consecutive subtasks: ref, the first index, a kind, their marks end to end, and for
+--        each subtask, by kind:
 --          answer    the answer
 --          staged    JSON: {"answer": {token, length}}, and likewise "run" if there is one
 --          failed    the error's JSON
@@ -24,10 +25,8 @@ local tasks = require("tasks")
 local text = require("text")
 
 local worker, epoch, brings_answers = ARGV[2], ARGV[3], ARGV[4] == "1"
-local FIRST_REPORT, ARGS_EACH = 5, 4
-local find, sub = string.find, string.sub
+local FIRST_REPORT, HEADING_ARGS = 5, 4
 
-local index_of = text.memo(tonumber)
 local endpoint_of = text.memo(function(held)
     return string.match(held, "^%d+ %d+ %d+ (.*)")
 end)
@@ -38,6 +37,8 @@ local ref, task, list, successes_wanted
 local function record_gathered()
     if task and list[1] then
         closing.settle(task, list)
+    elseif task then
+        closing.review(task)
     end
 end
 
@@ -110,6 +111,66 @@ local function gather(index, held, kind, mark, detail)
     end
 end
 
+-- The usual report needs no decision for any one subtask, and is recorded whole. Returns false for any other.
+local function record_whole(report, holdings)
+    if report.kind ~= "answer" or not task or task.enough or task.steps > 1 then
+        return false
+    end
+    local answers, endpoints, bytes = report.details, { unpack(holdings) }, task.bytes
+    for i = 1, #answers do
+        if not holdings[i] then
+            return false
+        end
+        endpoints[i], bytes = endpoint_of[holdings[i]], bytes + #answers[i]
+    end
+    if bytes > task.max_bytes or not outcomes.record_answers(task, report.first, report.marks, answers, endpoints) then
+        return false
+    end
+    task.bytes = bytes
+    return true
+end
+
+local function take(report, holdings)
+    if report.ref ~= ref then
+        gather_for(report.ref)
+    end
+    if record_whole(report, holdings) then
+        return
+    end
+    for i, detail in ipairs(report.details) do
+        if holdings[i] then
+            gather(report.first + i - 1, holdings[i], report.kind, marks.at(report.marks, i - 1), detail)
+        end
+    end
+end
+
+-- Returns them, and the claims that they are on.
+local function read_reports()
+    local reports, reported, count, at, numeral = {}, {}, 0, FIRST_REPORT, text.numeral
+    while ARGV[at] do
+        local its_ref, first, kind, its_marks = unpack(ARGV, at, at + HEADING_ARGS - 1)
+        local details = { unpack(ARGV, at + HEADING_ARGS, at + HEADING_ARGS + #its_marks / marks.SIZE - 1) }
+        local report = { ref = its_ref, first = tonumber(first), kind = kind, marks = its_marks, details = details }
+        local before_index = its_ref .. " "
+        for i = 1, #details do
+            reported[count + i] = before_index .. numeral[report.first + i - 1]
+        end
+        reports[#reports + 1], count, at = report, count + #details, at + HEADING_ARGS + #details
+    end
+    return reports, reported
+end
+
+-- What was wanted has been renamed by now.
+local function discard_stages(reports)
+    for _, report in ipairs(reports) do
+        for i = 1, report.kind == "staged" and #report.details or 0 do
+            for _, staged in pairs(cjson.decode(report.details[i])) do
+                redis.call("UNLINK", keys.stage .. staged.token)
+            end
+        end
+    end
+end
+
 if not leases.is_held(worker, epoch) then
     return "lease_lost"
 elseif brings_answers then
@@ -118,32 +179,13 @@ else
     memory.proceed_when_full()
 end
 
-local reported, stages = {}, {}
-for i = 1, (#ARGV - FIRST_REPORT + 1) / ARGS_EACH do
-    reported[i] = ARGV[FIRST_REPORT + (i - 1) * ARGS_EACH]
-end
-local holdings = batch.read(keys.claims .. worker, reported)
+local reports, reported = read_reports()
+local holdings, taken = batch.read(keys.claims .. worker, reported), 0
 batch.write("HDEL", keys.claims .. worker, reported)
-
-for i = 1, #reported do
-    local at = FIRST_REPORT + (i - 1) * ARGS_EACH
-    local kind, detail = ARGV[at + 1], ARGV[at + 3]
-    if holdings[i] then
-        local space = find(reported[i], " ", 1, true)
-        local its_ref = sub(reported[i], 1, space - 1)
-        if its_ref ~= ref then
-            gather_for(its_ref)
-        end
-        gather(index_of[sub(reported[i], space + 1)], holdings[i], kind, ARGV[at + 2], detail)
-    end
-    if kind == "staged" then
-        for _, staged in pairs(cjson.decode(detail)) do
-            stages[#stages + 1] = keys.stage .. staged.token
-        end
-    end
+for _, report in ipairs(reports) do
+    take(report, { unpack(holdings, taken + 1, taken + #report.details) })
+    taken = taken + #report.details
 end
 record_gathered()
-if stages[1] then
-    redis.call("UNLINK", unpack(stages)) -- Those that were not wanted after all.
-end
+discard_stages(reports)
 return batch.commit("settled")

@@ -42,16 +42,19 @@ function marks.with_state(mark, state)
     return string.char(state) .. string.sub(mark, 2)
 end
 
+function marks.write_stretch(task, first, bytes)
+    redis.call("SETRANGE", keys.marks .. task.id, text.numeral[first * marks.SIZE], bytes)
+end
+
 -- Writes the `mark` of each of a list of {index, mark}, with one command for each stretch of consecutive indexes.
 function marks.write(task, subtasks)
-    local key, stretch, length = keys.marks .. task.id, {}, 0
+    local stretch, length = {}, 0
     for i = 1, #subtasks do
         local subtask, following = subtasks[i], subtasks[i + 1]
         length = length + 1
         stretch[length] = subtask.mark
         if not following or following.index ~= subtask.index + 1 then
-            local start = (subtask.index + 1 - length) * marks.SIZE
-            redis.call("SETRANGE", key, text.numeral[start], table.concat(stretch, "", 1, length))
+            marks.write_stretch(task, subtask.index + 1 - length, table.concat(stretch, "", 1, length))
             length = 0
         end
     end

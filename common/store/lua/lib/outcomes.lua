@@ -129,6 +129,27 @@ function outcomes.record(task, list)
     return foreign
 end
 
+local keys_and_answers = {} -- Reused, because a table that grows costs more than the command does.
+
+-- A quicker `record`, for successes in a task of one step. They are consecutive from `first`, with `its_marks` end to
+-- end. Returns false, having written nothing, if a key is someone else's.
+function outcomes.record_answers(task, first, its_marks, answers, endpoints)
+    local before_number, numeral, count = keys.prefix .. task.id .. "-", text.numeral, #answers
+    for i = 1, count do
+        keys_and_answers[2 * i - 1], keys_and_answers[2 * i] = before_number .. numeral[first + i - 1], answers[i]
+    end
+    if redis.call("MSETNX", unpack(keys_and_answers, 1, 2 * count)) == 0 then
+        return false
+    end
+    marks.write_stretch(task, first, its_marks)
+    for i = 1, count do
+        counters.add(success_counter[endpoints[i]], 1)
+    end
+    task.done, task.ok, task.last_ok = task.done + count, task.ok + count, task.last_ok + count
+    tasks.save(task)
+    return true
+end
+
 -- Takes a list of {index, endpoint, mark}.
 function outcomes.skip(task, list)
     for _, subtask in ipairs(list) do
