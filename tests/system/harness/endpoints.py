@@ -43,9 +43,13 @@ class Endpoint:
         """Requests that arrive from now on are recorded, but not answered until released."""
         self._held = True
 
-    @on_loop
     def release(self, count=None):
-        """Answers the oldest `count` held requests, or all of them and all that follow."""
+        """Answers the oldest `count` held requests once they are there, or all of them and all that follow."""
+        wait_for(lambda: sum(not gate.done() for gate in self._waiting) >= (count or 0), f"{self.name} holds {count}")
+        self._release(count)
+
+    @on_loop
+    def _release(self, count):
         self._held = self._held and count is not None
         waiting = [gate for gate in self._waiting if not gate.done()]
         self._waiting = [] if count is None else waiting[count:]
