@@ -1,10 +1,22 @@
 # Embeds each script of a folder as `const struct script script_<name>`, declared in "lua_scripts.h".
 #
-# Redis has no `require`, so each script is bundled with the modules of lib/ that it needs. The bundles are left in
-# generated/lua/, where the line numbers of Redis's error messages can be looked up.
+# Redis has no `require`, so each script is bundled with one, and with the modules of lib/ that it names. Every call
+# of a script loads its modules anew, so those that it seldom needs are required where they are used.
+# The bundles are left in generated/lua/, where the line numbers of Redis's error messages can be looked up.
 
 cmake_policy(VERSION 3.18)
 set(MUSTER_LUA_REQUIRE [[require\("([a-z_]+)"\)]])
+set(MUSTER_LUA_PRELUDE [=[
+local loaders, loaded = {}, {}
+local function require(name)
+    local module = loaded[name]
+    if not module then
+        module = loaders[name]()
+        loaded[name] = module
+    end
+    return module
+end
+]=])
 
 # Sets `body` to the file's code, after appending to `bundle` each module that it needs and `bundled` lacks.
 function(lua_resolve folder file)
@@ -15,10 +27,9 @@ function(lua_resolve folder file)
     if(NOT module IN_LIST bundled)
       lua_resolve(${folder} ${folder}/lib/${module}.lua)
       list(APPEND bundled ${module})
-      string(APPEND bundle "local module_${module} = (function()\n${body}end)()\n")
+      string(APPEND bundle "function loaders.${module}()\n${body}end\n")
     endif()
   endforeach()
-  string(REGEX REPLACE "${MUSTER_LUA_REQUIRE}" "module_\\1" code "${code}")
   set(body "${code}" PARENT_SCOPE)
   set(bundle "${bundle}" PARENT_SCOPE)
   set(bundled "${bundled}" PARENT_SCOPE)
@@ -30,7 +41,7 @@ function(lua_generate folder output)
   set(source "#include \"lua_scripts.h\"\n")
   foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)
-    set(bundle "")
+    set(bundle "${MUSTER_LUA_PRELUDE}")
     set(bundled "")
     lua_resolve(${folder} ${script})
     file(WRITE ${output}/lua/${name}.lua "${bundle}${body}")

@@ -13,9 +13,7 @@
 local backlog = require("backlog")
 local batch = require("batch")
 local cancelling = require("cancelling")
-local closing = require("closing")
 local counters = require("counters")
-local dropping = require("dropping")
 local events = require("events")
 local keys = require("keys")
 local marks = require("marks")
@@ -23,7 +21,6 @@ local memory = require("memory")
 local notices = require("notices")
 local ownership = require("ownership")
 local queues = require("queues")
-local refusing = require("refusing")
 local rounds = require("rounds")
 local tasks = require("tasks")
 local text = require("text")
@@ -97,7 +94,9 @@ local function accept(task, names, endpoints_json, plan, query, routes, items)
         queues.push(endpoints[position], head .. numeral[position - 1] .. tail, each)
     end
     cancelling.apply_early(task)
-    closing.review(task)
+    if task.total == 0 then
+        require("closing").review(task)
+    end
 end
 
 -- The task that has this id, if any. Users who have read a final task may delete its keys, and deleting all frees the
@@ -144,9 +143,9 @@ local function decide(submission, excerpt, names, ...)
         accept(submission, names, ...)
         return "accepted"
     end
-    refusing.report(submission, code, reason, excerpt)
+    require("refusing").report(submission, code, reason, excerpt)
     if submission.id and not obstacle then
-        refusing.bury(submission, code, reason)
+        require("refusing").bury(submission, code, reason)
     end
     return code, reason
 end
@@ -179,7 +178,7 @@ for i, submission in ipairs(submissions) do
     end
 end
 for name, pool in pairs(pools) do
-    if pool.on_full == "drop_oldest" and pool.waiting > pool.queue and dropping.trim_pool(name) then
+    if pool.on_full == "drop_oldest" and pool.waiting > pool.queue and require("dropping").trim_pool(name) then
         notices.add("upkeep", "")
     end
 end

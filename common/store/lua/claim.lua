@@ -9,14 +9,12 @@
 --          for each subtask that has a route, in the order of the entries: step, item
 local backlog = require("backlog")
 local batch = require("batch")
-local blocks = require("blocks")
 local clock = require("clock")
 local deliveries = require("deliveries")
 local keys = require("keys")
 local leases = require("leases")
 local memory = require("memory")
 local queues = require("queues")
-local routes = require("routes")
 local tasks = require("tasks")
 local text = require("text")
 
@@ -59,6 +57,7 @@ end
 
 -- Claims up to `most` subtasks along an entry's routes. Returns an entry for the rest, if there are any.
 local function claim_routed(task, entry, most, endpoint, lines)
+    local blocks, routes = require("blocks"), require("routes")
     local ref, index, count, tries = queues.parse(entry)
     for _ = 1, math.min(count, most) do
         local step, _, offset, length, next_index = routes.read(task, index)

@@ -10,7 +10,6 @@
 -- Reply: "settled", or "lease_lost" with nothing written
 local backlog = require("backlog")
 local batch = require("batch")
-local claims = require("claims")
 local clock = require("clock")
 local closing = require("closing")
 local deliveries = require("deliveries")
@@ -56,7 +55,7 @@ end
 
 local function try_again(index, endpoint, mark, detail)
     local delay_ms, tries = string.match(detail, "^(%d+) (.*)")
-    claims.requeue(ref, index, tries, endpoint, delay_ms ~= "0" and clock.now() + delay_ms or nil)
+    require("claims").requeue(ref, index, tries, endpoint, delay_ms ~= "0" and clock.now() + delay_ms or nil)
     if task then
         marks.write(task, { { index = index, mark = mark } })
     end
@@ -81,7 +80,7 @@ end
 
 local function gather_staged(outcome, staged, held)
     if not is_whole(staged.answer) then
-        return claims.requeue(ref, outcome.index, string.match(held, "^%d+ %d+ %d+"), outcome.endpoint)
+        return require("claims").requeue(ref, outcome.index, string.match(held, "^%d+ %d+ %d+"), outcome.endpoint)
     end
     outcome.staged = keys.stage .. staged.answer.token
     gather_success(outcome, staged.answer.length)

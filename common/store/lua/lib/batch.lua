@@ -1,5 +1,7 @@
 -- batch: a command costs more than its arguments do, so modules gather their writes and make them once a call.
 -- Every script that writes ends with `return batch.commit(reply)`.
+local text = require("text")
+
 local batch = {}
 
 local MAX_ARGUMENTS = 4000 -- unpack() fails near 8000. Even, so that pairs stay together.
@@ -26,6 +28,9 @@ end
 
 -- Runs `command key values...`, in as many calls as it takes, and none for no values. Returns the last reply.
 function batch.write(command, key, values)
+    if #values <= MAX_ARGUMENTS then
+        return values[1] and redis.call(command, key, unpack(values))
+    end
     local reply
     for first = 1, #values, MAX_ARGUMENTS do
         reply = redis.call(command, key, unpack(values, first, math.min(first + MAX_ARGUMENTS - 1, #values)))
@@ -67,7 +72,7 @@ function batch.add_counts(key, changes)
             zeroes[#zeroes + 1] = fields[i]
         else
             updates[#updates + 1] = fields[i]
-            updates[#updates + 1] = string.format("%d", count)
+            updates[#updates + 1] = text.numeral[count]
         end
     end
     batch.write("HSET", key, updates)

@@ -1,6 +1,5 @@
 -- cancelling: a cancel may overtake its task, which travels on another list. So an unknown id is remembered until
 -- every submission that was waiting when it arrived has been consumed.
-local closing = require("closing")
 local keys = require("keys")
 local tasks = require("tasks")
 
@@ -14,7 +13,7 @@ local any_remembered
 function cancelling.cancel(id)
     local task = #id <= MAX_ID_LENGTH and tasks.find(id)
     if task then
-        closing.begin(task, "cancelled")
+        require("closing").begin(task, "cancelled")
         return task
     end
     local ahead = (tonumber(redis.pcall("LLEN", keys.submit)) or 0) + redis.call("LLEN", keys.intake)
@@ -36,7 +35,7 @@ function cancelling.apply_early(task)
         any_remembered = redis.call("EXISTS", keys.early_cancels) == 1
     end
     if any_remembered and redis.call("ZREM", keys.early_cancels, task.id) == 1 then
-        closing.begin(task, "cancelled")
+        require("closing").begin(task, "cancelled")
     end
 end
 

@@ -1,7 +1,6 @@
 -- events: appends to the public stream, in the same call as the change that it reports, and tells the listeners.
 local clock = require("clock")
 local counters = require("counters")
-local deliveries = require("deliveries")
 local keys = require("keys")
 local text = require("text")
 
@@ -54,7 +53,7 @@ local function report_trouble(delivery, outcome, details)
 end
 
 local function advance(delivery)
-    for _, name in ipairs(deliveries.advance(delivery)) do
+    for _, name in ipairs(require("deliveries").advance(delivery)) do
         report_trouble(delivery, "dropped", { "listener", name, "message", "the listener's backlog is full" })
     end
 end
@@ -93,7 +92,7 @@ end
 
 -- One listener has been told or, with `failure` ({code, message}), has been given up on.
 function events.finish_delivery(ref, position, failure)
-    local delivery = deliveries.find(ref)
+    local delivery = require("deliveries").find(ref)
     if not delivery then
         return
     end

@@ -8,7 +8,6 @@ local backlog = require("backlog")
 local batch = require("batch")
 local keys = require("keys")
 local notices = require("notices")
-local suspicion = require("suspicion")
 
 local queues = { UNTRIED = "0 0 0" }
 
@@ -55,7 +54,7 @@ function queues.push(endpoint, entry, count)
 end
 
 function queues.weight(entry)
-    return suspicion.weight(tonumber(string.match(entry, " (%d+)$")))
+    return require("suspicion").weight(tonumber(string.match(entry, " (%d+)$")))
 end
 
 -- Queues a subtask that has been claimed before, and that the backlog already counts.
