@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from frame import Rig, chart, peers, table
+from frame import Rig, calm, chart, peers, table
 from harness import ROOT, Lab, process
 
 
@@ -24,14 +24,16 @@ def parse_options(workloads):
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all but soak")
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="of each workload (default: 3)")
+    parser.add_argument("--repeats", type=int, default=6, metavar="N",
+                        help="further runs of a workload, in place of those that the host disturbed (default: 6)")
     parser.add_argument("--peers", default=",".join(peers.NAMES), metavar="A,B", help="or none (default: %(default)s)")
     parser.add_argument("--quick", action="store_true", help="one small run, to see that a workload works")
     options = parser.parse_args()
     options.peers = [name for name in options.peers.split(",") if name != "none"]
     for name in set(options.workloads) - set(workloads) | set(options.peers) - set(peers.NAMES):
         parser.error(f"no workload or peer is called {name}")
-    if options.runs < 1:
-        parser.error("--runs must be at least 1")
+    if options.runs < 1 or options.repeats < 0:
+        parser.error("--runs must be at least 1, and --repeats at least 0")
     options.workloads = options.workloads or [name for name in workloads if not on_request(workloads[name])]
     return options
 
@@ -40,11 +42,7 @@ def on_request(workload):
     return getattr(workload, "ON_REQUEST", False)
 
 
-def medians(name, workload, rig, count):
-    runs = []
-    for run in range(count):
-        print(f"{name}: run {run + 1} of {count}", file=sys.stderr)
-        runs.append(workload.measure(rig))
+def medians(runs):
     return {side: {figure: statistics.median(run[side][figure] for run in runs) for figure in figures}
             for side, figures in runs[0].items()}
 
@@ -59,8 +57,11 @@ def main():
     with tempfile.TemporaryDirectory(prefix="muster-bench-") as directory, Lab(directory) as lab:
         rig = Rig(lab, installed, options.quick)
         for name in options.workloads:
-            count = 1 if options.quick or on_request(workloads[name]) else options.runs
-            results[name] = medians(name, workloads[name], rig, count)
+            workload = workloads[name]
+            if options.quick or on_request(workload):
+                results[name] = workload.measure(rig)
+            else:
+                results[name] = medians(calm.runs(name, lambda: workload.measure(rig), options.runs, options.repeats))
             print(table.details(name, results[name]), end="\n\n", flush=True)
 
     rows = [row.cells(figures) for name, figures in results.items() for row in workloads[name].ROWS]
