@@ -11,7 +11,9 @@
 
 enum {
     MAX_ENDPOINTS = 32, /* In one claim. */
-    MAX_SUBTASKS = 256,
+    MAX_SUBTASKS = 400,
+    ENOUGH_LINED_UP = 256,
+    MAX_DOOMED = 64, /* Of one endpoint. */
     MAX_IN_FLIGHT = 4,
     CONFIG_CHANGE_PAUSE_MS = 20,
 };
@@ -132,7 +134,7 @@ static bool plan_ask(struct prospect *prospect, int part, struct ask *ask) {
         site->pool->users++;
         site_hold_slots(site, site->pool, offer.permits);
     } else if (offer.down || offer.held_for_ms > 0) {
-        ask->count = MAX_SUBTASKS / 4; /* They are claimed only to be failed, so they need no slot. */
+        ask->count = MAX_DOOMED; /* They are claimed only to be failed, so they need no slot. */
         ask->grant.held_for_ms = ask->due_within_ms = offer.down ? 0 : offer.held_for_ms;
     } else {
         prospect->is_blocked = true;
@@ -234,7 +236,7 @@ static void send_claim(struct session *session, struct claim *claim) {
 static bool may_claim(const struct session *session) {
     const struct claimer *claimer = &session->claimer;
     return claimer->in_flight_count < (claimer->has_fresh_permits ? MAX_IN_FLIGHT : 1) &&
-           (claimer->has_fresh_permits || session->worker->claimed_count < MAX_SUBTASKS) &&
+           (claimer->has_fresh_permits || session->worker->claimed_count < ENOUGH_LINED_UP) &&
            !timer_is_set(claimer->pause) && settler_has_room(session) &&
            http_client_has_room(session->worker->roster.client);
 }

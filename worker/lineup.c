@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "common/base/bounds.h"
 #include "worker/attempts.h"
 #include "worker/session.h"
 
@@ -19,10 +20,13 @@ void lineup_remove(struct subtask *subtask) {
 }
 
 void lineup_start_some(struct worker *worker) {
-    for (int i = 0; i < STARTS_A_TURN && worker->claimed; i++) {
+    int64_t now_ms = (int64_t)uv_now(lifecycle_loop(worker->life));
+    int count = pace_start(&worker->pace, (int)min_of(worker->claimed_count, STARTS_A_TURN), now_ms);
+    for (int i = 0; i < count && worker->claimed; i++) {
         struct subtask *subtask = worker->claimed;
         lineup_remove(subtask);
+        subtask->paced_ms = now_ms;
         attempts_begin(subtask);
     }
-    if (worker->claimed) worker_wake(worker);
+    if (worker->claimed) timer_set_within(worker->turn, count == STARTS_A_TURN ? 0 : 1);
 }

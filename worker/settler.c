@@ -6,11 +6,13 @@
 #include "worker/subtask.h"
 
 enum {
-    MAX_REPORTS = 256, /* In one call. */
+    MAX_REPORTS = 384, /* In one call. */
+    ENOUGH_REPORTS = 256,
     ENOUGH_BYTES = 1024 * 1024,
     MAX_STAGING = 16,
-    LINGER_MS = 5,
-    ENOUGH_WAITING = 4 * MAX_REPORTS,
+    LINGER_MS = 2,
+    BUSY_LINGER_MS = 10,
+    ENOUGH_WAITING = 4 * ENOUGH_REPORTS,
     FULL_PAUSE_MS = 250,
 };
 
@@ -21,6 +23,7 @@ static bool is_staged(const struct outcome *outcome) {
 }
 
 void settler_add(struct subtask *subtask) {
+    struct worker *worker = subtask->session->worker;
     struct settler *settler = &subtask->session->settler;
     const struct outcome *outcome = &subtask->outcome;
     if (subtask->is_unwanted) subtask_discard_outcome(subtask);
@@ -29,9 +32,9 @@ void settler_add(struct subtask *subtask) {
     else
         subtask->queue = outcome->kind == OUTCOME_ANSWER ? &settler->answers : &settler->others;
     DL_APPEND(*subtask->queue, subtask);
-    if (settler->waiting_count++ == 0) timer_set(settler->linger, LINGER_MS);
+    if (settler->waiting_count++ == 0) timer_set(settler->linger, worker->claimed ? BUSY_LINGER_MS : LINGER_MS);
     settler->completes_a_task |= subtask->brief->unfinished_count == 0;
-    worker_wake(subtask->session->worker);
+    worker_wake(worker);
 }
 
 static struct subtask *take(struct subtask **queue, struct subtask *subtask) {
@@ -132,7 +135,7 @@ static bool gather_batch(struct settler *settler, bool is_full) {
 /* A fuller batch costs Redis less. No task is kept waiting, unless the worker has more to start than it can at once. */
 static bool is_worth_waiting(const struct session *session) {
     const struct settler *settler = &session->settler;
-    return timer_is_set(settler->linger) && settler->waiting_count < MAX_REPORTS / 2 &&
+    return timer_is_set(settler->linger) && settler->waiting_count < ENOUGH_REPORTS &&
            (!settler->completes_a_task || session->worker->claimed);
 }
 

@@ -19,6 +19,7 @@ void subtask_finish(struct subtask *subtask, enum outcome_kind kind) {
     outcome->mark.round = subtask->brief->round;
     outcome->mark.started_ms = subtask->started_ms - subtask->brief->started_ms;
     outcome->mark.duration_ms = clock_monotonic_ms() - subtask->started_ms;
+    pace_end(&subtask->session->worker->pace, subtask->paced_ms);
     if (subtask->has_slot) site_hold_slots(subtask->site, subtask->pool, -1);
     subtask->has_slot = false;
     subtask->phase = PHASE_REPORTING;

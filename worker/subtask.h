@@ -52,6 +52,7 @@ struct subtask {
     struct timer *rest;
     struct failure *failure;
     int64_t started_ms;
+    int64_t paced_ms; /* When the pace let it start, or 0. */
     char idempotency_key[64];
     int step;
     struct span item;

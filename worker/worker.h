@@ -3,7 +3,7 @@
  *   session   its standing in one shard: lease, resume, leaving
  *   claimer   takes subtasks from that shard's queues, as pools and gates have room
  *   subtask   one of those, from its claim to its outcome
- *   lineup    starts them, a few in each turn of the loop
+ *   lineup    starts them, at a pace
  *   attempts  makes a subtask's requests, and decides what follows each
  *   settler   reports outcomes to that shard, in batches
  *   meter     reports latency and other measurements to that shard
@@ -14,6 +14,7 @@
 
 #include "common/base/timer.h"
 #include "common/daemon/member.h"
+#include "worker/pace.h"
 #include "worker/roster.h"
 
 struct worker_settings {
@@ -39,6 +40,7 @@ struct worker {
     int first_to_claim;        /* Sessions take turns, so that none starves another of slots or permits. */
     struct subtask *claimed;   /* They have a slot and a permit, and start within a few turns. */
     int claimed_count;
+    struct pace pace;
     int tolerance; /* What is left of FULL_TOLERANCE. */
     enum worker_phase phase;
     struct buffer missing_secrets; /* JSON strings, with commas between. */

@@ -1,0 +1,52 @@
+#include "tests/unit/test.h"
+
+#include "common/base/alloc.h"
+#include "worker/pace.h"
+
+enum { START_MS = 1000, MANY = 100000 };
+
+TEST(an_answer_makes_room_for_one_more_call) {
+    struct pace pace = {0};
+    assert_int_equal(pace_start(&pace, 5, START_MS), 5);
+    assert_int_equal(pace_start(&pace, MANY, START_MS), PACE_NARROWEST - 5);
+    assert_int_equal(pace_start(&pace, MANY, START_MS + 1), 0);
+    pace_end(&pace, START_MS);
+    assert_int_equal(pace_start(&pace, MANY, START_MS + 1), 1);
+}
+
+TEST(a_call_that_is_no_longer_fresh_frees_nothing) {
+    struct pace pace = {0};
+    pace_start(&pace, 5, START_MS);
+    assert_int_equal(pace_start(&pace, MANY, START_MS + PACE_FRESH_MS), PACE_NARROWEST);
+    pace_end(&pace, START_MS);
+    pace_end(&pace, 0);
+    assert_int_equal(pace_start(&pace, MANY, START_MS + PACE_FRESH_MS), 0);
+}
+
+/* Returns when the last of `count` calls that never end has started. */
+static int64_t start_hanging(struct pace *pace, int count, int64_t now_ms) {
+    while ((count -= pace_start(pace, count, now_ms)) > 0) now_ms++;
+    return now_ms;
+}
+
+TEST(slow_endpoints_are_held_back_only_for_moments) {
+    static const struct {
+        int calls, most_ms;
+    } cases[] = {{PACE_NARROWEST, 0}, {2 * PACE_NARROWEST, PACE_FRESH_MS}, {200, 12}, {1000, 20}, {10000, 60}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct pace pace = {0};
+        assert_true(start_hanging(&pace, cases[i].calls, START_MS) - START_MS <= cases[i].most_ms);
+    }
+}
+
+TEST(quick_endpoints_narrow_the_window_again) {
+    struct pace pace = {0};
+    int64_t now_ms = start_hanging(&pace, 10000, START_MS);
+    pace_start(&pace, 0, now_ms);
+    now_ms += PACE_FRESH_MS;
+    for (int i = 0; i < 20000; i++) {
+        assert_int_equal(pace_start(&pace, 1, now_ms), 1);
+        pace_end(&pace, now_ms);
+    }
+    assert_int_equal(pace_start(&pace, MANY, now_ms), PACE_NARROWEST);
+}

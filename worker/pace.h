@@ -1,0 +1,23 @@
+/* pace.h: how many calls a worker may start now. Pure.
+ *
+ * A call costs half as much CPU when few others are open, because their handles and sockets then stay in the CPU's cache.
+ * So only a window of calls may be *fresh*: started within the last few milliseconds, and still open. Quick endpoints
+ * pace the starts by their answers. Slow ones widen the window each time that it makes the worker wait. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { PACE_FRESH_MS = 4, PACE_NARROWEST = 20 };
+
+/* Starts as all zeros. Times are of a monotonic clock, and are at least PACE_FRESH_MS. */
+struct pace {
+    int64_t now_ms;
+    int fresh[PACE_FRESH_MS]; /* By when they started, modulo PACE_FRESH_MS. */
+    int widening;             /* In parts of a call. Each start takes one away. */
+    bool is_stalled;          /* Calls are waiting, and no fresh one has ended since the window filled. */
+};
+
+/* Returns how many of the `wanted` calls start at `now_ms`. */
+int pace_start(struct pace *pace, int wanted, int64_t now_ms);
+void pace_end(struct pace *pace, int64_t started_ms);
