@@ -57,6 +57,21 @@ def test_a_lost_reply_to_a_settle_counts_it_once(fleet, proxy, endpoints, reply,
     assert len(north.requests) == 2
 
 
+@pytest.mark.parametrize("megabytes_before", [0, 1, 2])
+def test_an_answer_that_is_evicted_while_it_uploads_is_never_stored_in_part(fleet, proxy, endpoints, megabytes_before):
+    answer = '"%s"' % ("x" * (megabytes_before << 20) + "marker" * 2 + "y" * (3 - megabytes_before << 20))
+    endpoints["north"].script(answer)
+    proxy.delay_next_command(to="marker")
+    task = fleet.submit()
+    wait_for(lambda: proxy.delaying)
+
+    assert fleet.redis.delete(*fleet.redis.keys("*:stage:*")) == 1
+    proxy.heal()
+
+    assert fleet.wait(task) == "end" and check_complete(fleet, task) == [answer]
+    assert len(endpoints["north"].requests) == 2 and fleet.redis.keys("*:stage:*") == []
+
+
 def test_a_silent_link_is_noticed_and_replaced(fleet, proxy, endpoints):
     north = endpoints["north"]
     north.hold()
