@@ -15,7 +15,7 @@ enum { DEFAULT_JSON_ROWS = 1000 };
 struct result_body {
     struct span id;
     struct result_request wanted;
-    struct result_reader *reader; /* NULL before the first batch. */
+    struct result_reader *reader; /* NULL before the first batch, and after the last. */
     struct result_summary summary;
 };
 
@@ -34,7 +34,10 @@ static bool read_body(void *ctx, struct store *store, struct buffer *out, bool *
     struct result_body *body = ctx;
     if (!body->reader && !begin_body(body, store, out, err)) return false;
     if (!result_read(body->reader, store, out, finished, err)) return false;
-    if (*finished && body->wanted.format == OUTPUT_JSON) buffer_append_text(out, "}\n");
+    if (!*finished) return true;
+    if (body->wanted.format == OUTPUT_JSON) buffer_append_text(out, "}\n");
+    result_close(body->reader); /* Now, so that a slow client holds only the bytes. */
+    body->reader = NULL;
     return true;
 }
 
