@@ -1,8 +1,8 @@
 /* pace.h: how many calls a worker may start now. Pure.
  *
- * A call costs half as much CPU when few others are open, because their handles and sockets then stay in the CPU's cache.
- * So only a window of calls may be *fresh*: started within the last few milliseconds, and still open. Quick endpoints
- * pace the starts by their answers. Slow ones widen the window each time that it makes the worker wait. */
+ * A call costs half as much CPU when few others are open, because their handles and sockets then stay in the CPU's
+ * cache. So only a window of calls may be *fresh*: started within the last few milliseconds, and still open. Quick
+ * endpoints pace the starts by their answers. Slow ones widen the window each time that it makes the worker wait. */
 #pragma once
 
 #include <stdbool.h>
