@@ -25,7 +25,7 @@ void lineup_start_some(struct worker *worker) {
     for (int i = 0; i < count && worker->claimed; i++) {
         struct subtask *subtask = worker->claimed;
         lineup_remove(subtask);
-        subtask->paced_ms = now_ms;
+        subtask->paced_ms = worker->pace.now_ms;
         attempts_begin(subtask);
     }
     if (worker->claimed) timer_set_within(worker->turn, count == STARTS_A_TURN ? 0 : 1);

@@ -15,7 +15,11 @@ static int age(struct pace *pace, int64_t now_ms) {
     return aged;
 }
 
-int pace_start(struct pace *pace, int wanted, int64_t now_ms) {
+int pace_start(struct pace *pace, int wanted, int64_t clock_ms) {
+    /* A longer gap means that the worker was busy or had no CPU, and answers may have come long ago. */
+    int64_t passed_ms = pace->has_waiting ? min_of(clock_ms - pace->seen_ms, 1) : clock_ms - pace->seen_ms;
+    int64_t now_ms = pace->now_ms + passed_ms;
+    pace->seen_ms = clock_ms;
     int aged = age(pace, now_ms);
     if (pace->is_stalled) pace->widening = (int)min_of(pace->widening + aged * PARTS, (int64_t)WIDEST * PARTS);
 
@@ -24,7 +28,7 @@ int pace_start(struct pace *pace, int wanted, int64_t now_ms) {
     int count = (int)clamp(room, 0, wanted);
     pace->fresh[now_ms % PACE_FRESH_MS] += count;
     pace->widening = (int)max_of(pace->widening - count, 0);
-    pace->is_stalled = count < wanted;
+    pace->is_stalled = pace->has_waiting = count < wanted;
     return count;
 }
 

@@ -12,12 +12,15 @@ enum { PACE_FRESH_MS = 4, PACE_NARROWEST = 20 };
 
 /* Starts as all zeros. Times are of a monotonic clock, and are at least PACE_FRESH_MS. */
 struct pace {
-    int64_t now_ms;
+    int64_t seen_ms;
+    int64_t now_ms;           /* Leaves out the time that the worker was away while calls waited. */
     int fresh[PACE_FRESH_MS]; /* By when they started, modulo PACE_FRESH_MS. */
     int widening;             /* In parts of a call. Each start takes one away. */
-    bool is_stalled;          /* Calls are waiting, and no fresh one has ended since the window filled. */
+    bool has_waiting;
+    bool is_stalled; /* Calls are waiting, and no fresh one has ended since the window filled. */
 };
 
-/* Returns how many of the `wanted` calls start at `now_ms`. */
-int pace_start(struct pace *pace, int wanted, int64_t now_ms);
+/* Returns how many of the `wanted` calls start. If it is fewer, ask again every millisecond. */
+int pace_start(struct pace *pace, int wanted, int64_t clock_ms);
+/* `started_ms` is the pace's own `now_ms` as the call's pace_start left it. */
 void pace_end(struct pace *pace, int64_t started_ms);

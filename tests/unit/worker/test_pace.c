@@ -23,6 +23,15 @@ TEST(a_call_that_is_no_longer_fresh_frees_nothing) {
     assert_int_equal(pace_start(&pace, MANY, START_MS + PACE_FRESH_MS), 0);
 }
 
+TEST(time_that_the_worker_was_away_does_not_make_endpoints_look_slow) {
+    struct pace pace = {0};
+    assert_int_equal(pace_start(&pace, MANY, START_MS), PACE_NARROWEST);
+    int64_t started_ms = pace.now_ms;
+    assert_int_equal(pace_start(&pace, MANY, START_MS + 100), 0);
+    for (int i = 0; i < PACE_NARROWEST; i++) pace_end(&pace, started_ms);
+    assert_int_equal(pace_start(&pace, MANY, START_MS + 100), PACE_NARROWEST);
+}
+
 /* Returns when the last of `count` calls that never end has started. */
 static int64_t start_hanging(struct pace *pace, int count, int64_t now_ms) {
     while ((count -= pace_start(pace, count, now_ms)) > 0) now_ms++;
@@ -46,7 +55,7 @@ TEST(quick_endpoints_narrow_the_window_again) {
     now_ms += PACE_FRESH_MS;
     for (int i = 0; i < 20000; i++) {
         assert_int_equal(pace_start(&pace, 1, now_ms), 1);
-        pace_end(&pace, now_ms);
+        pace_end(&pace, pace.now_ms);
     }
     assert_int_equal(pace_start(&pace, MANY, now_ms), PACE_NARROWEST);
 }
