@@ -10,6 +10,8 @@ ROWS = [Row(f"CPU a subtask: {label}", "cpu_us", "µs", side=side, against=usual
             ("5,000 endpoints configured", "configured", "usual"),
             ("25,000 finished tasks stored", "stored", "usual"),
             ("10 workers", "workers", "usual")]]
+ROWS.append(Row("Redis's CPU a subtask: 10 workers", "redis_cpu_us", "µs", side="workers", against="usual",
+                must=at_most(1.3)))
 
 
 def with_stored_tasks(rig, load):
