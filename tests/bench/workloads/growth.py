@@ -2,38 +2,40 @@
 from frame import Load, Row, at_most, drive_muster, race
 
 ORDER = 20
-ROWS = [Row(f"CPU a subtask: {label}", "cpu_us", "µs", side=side, against=usual, must=at_most(1.3))
-        for label, side, usual in [
-            ("backlog of 50,000", "backlog", "usual"),
-            ("50,000 in one task", "huge task", "5,000 a task"),
-            ("200 endpoints a task", "endpoints", "usual"),
-            ("5,000 endpoints configured", "configured", "usual"),
-            ("25,000 finished tasks stored", "stored", "usual"),
-            ("10 workers", "workers", "usual")]]
-ROWS.append(Row("Redis's CPU a subtask: 10 workers", "redis_cpu_us", "µs", side="workers", against="usual",
-                must=at_most(1.3)))
+ROWS = [Row(label, figure, "µs", side=side, against=f"usual {side}", must=at_most(1.3))
+        for label, figure, side in [
+            ("CPU a subtask: backlog of 50,000", "cpu_us", "backlog"),
+            ("CPU a subtask: 50,000 in one task", "cpu_us", "task"),
+            ("CPU a subtask: 200 endpoints a task", "cpu_us", "endpoints"),
+            ("CPU a subtask: 5,000 endpoints configured", "cpu_us", "config"),
+            ("CPU a subtask: 25,000 finished tasks stored", "cpu_us", "store"),
+            ("CPU a subtask: 10 workers", "cpu_us", "workers"),
+            ("Redis's CPU a subtask: 10 workers", "redis_cpu_us", "workers")]]
 
 
-def with_stored_tasks(rig, load):
+def with_stored_tasks(rig, count, load):
     site = rig.instant_site
     with rig.lab() as lab:
         fleet = lab.fleet().start(site.endpoints())
-        drive_muster(fleet, site, Load(rig.size(25000), warmup=0, endpoints=1, fields={"endpoints": ["e0"]}))
+        drive_muster(fleet, site, Load(count, warmup=0, endpoints=1, fields={"endpoints": ["e0"]}))
         return drive_muster(fleet, site, load)
 
 
 def measure(rig):
+    """Each case runs straight after its own usual size, because a machine's speed drifts."""
     site, tasks = rig.instant_site, rig.size(250)
+    usual = Load(tasks, 10)
     among_5000 = {"endpoints": site.endpoints(tags=["used"]) + site.endpoints(5000)[20:],
                   "types": {"default": {"endpoints": ["@used"]}}}
-    loads = {
-        "usual": Load(tasks, 10),
-        "backlog": Load(10 * tasks),
-        "5,000 a task": Load(1, 10, warmup=1, fields={"items": list(range(tasks))}),
-        "huge task": Load(1, warmup=1, fields={"items": list(range(10 * tasks))}),
-        "endpoints": Load(max(1, tasks // 10), 10, warmup=25, endpoints=200),
-        "configured": Load(tasks, 10, config=among_5000),
-        "workers": Load(tasks, 10, workers=10),
+    pairs = {
+        "backlog": (usual, Load(10 * tasks)),
+        "task": (Load(1, 10, warmup=1, fields={"items": list(range(tasks))}),
+                 Load(1, warmup=1, fields={"items": list(range(10 * tasks))})),
+        "endpoints": (usual, Load(max(1, tasks // 10), 10, warmup=25, endpoints=200)),
+        "config": (usual, Load(tasks, 10, config=among_5000)),
+        "workers": (usual, Load(tasks, 10, workers=10)),
     }
-    figures = {name: race(rig, site, load)["muster"] for name, load in loads.items()}
-    return {**figures, "stored": with_stored_tasks(rig, loads["usual"])}
+    figures = {side: race(rig, site, load)["muster"]
+               for name, loads in pairs.items() for side, load in zip((f"usual {name}", name), loads)}
+    return {**figures, "usual store": with_stored_tasks(rig, rig.size(2500), usual),
+            "store": with_stored_tasks(rig, rig.size(25000), usual)}
