@@ -34,16 +34,19 @@ static void on_chunk_stored(void *ctx, const redisReply *reply, const struct err
     free(upload);
 }
 
-/* The last chunk goes first. Redis then allocates once, and a key that is lost on the way ends up too short. */
 static void send_chunk(struct upload *upload) {
-    size_t offset = upload->rest.length > CHUNK_BYTES ? upload->rest.length - CHUNK_BYTES : 0;
-    struct redis_command write = on_key(upload->shard, upload->staged, "SETRANGE");
-    command_add_integer(&write, (int64_t)offset);
-    command_add(&write, span_skip(upload->rest, offset));
-    upload->rest.length = offset;
+    bool is_first = upload->rest.length == upload->staged->length;
+    struct redis_command write = on_key(upload->shard, upload->staged, is_first ? "SET" : "APPEND");
+    command_add(&write, span_head(upload->rest, CHUNK_BYTES));
+    upload->rest = span_skip(upload->rest, CHUNK_BYTES);
+    if (is_first) {
+        command_add_text(&write, "PX");
+        command_add_integer(&write, LIFETIME_MS);
+    }
     shard_send(upload->shard, &write, on_chunk_stored, upload);
+    if (is_first) return;
 
-    /* SETRANGE makes the key anew if it was lost. */
+    /* APPEND makes the key anew if it was lost. */
     struct redis_command expire = on_key(upload->shard, upload->staged, "PEXPIRE");
     command_add_integer(&expire, LIFETIME_MS);
     shard_send(upload->shard, &expire, NULL, NULL);
@@ -53,13 +56,7 @@ void stage_upload(struct shard *shard, struct span bytes, struct staged *staged,
     *staged = (struct staged){token_random(), bytes.length};
     struct upload *upload = NEW(struct upload);
     *upload = (struct upload){shard, bytes, staged, done, ctx};
-    bool is_one_chunk = bytes.length <= CHUNK_BYTES;
-    struct redis_command create = on_key(shard, staged, "SET");
-    command_add(&create, is_one_chunk ? bytes : SPAN(""));
-    command_add_text(&create, "PX");
-    command_add_integer(&create, LIFETIME_MS);
-    if (is_one_chunk) upload->rest.length = 0;
-    shard_send(shard, &create, on_chunk_stored, upload);
+    send_chunk(upload);
 }
 
 void stage_discard(struct shard *shard, const struct staged *staged) {

@@ -1,6 +1,6 @@
 /* stage.h: uploads bytes that are too large to pass through Lua, a chunk at a time, to a private key that expires
- * unless a script renames it. The script checks the length, so a key that Redis lost midway is never taken for whole.
- */
+ * unless a script renames it. The key only grows by appending, so its length tells the script whether it is whole,
+ * even after an eviction or a failover midway. */
 #pragma once
 
 #include "common/base/token.h"

@@ -1,7 +1,7 @@
 """The link to Redis loses a reply, or goes silent."""
 import pytest
 
-from harness import Reply, wait_for
+from harness import Reply, free_port, wait_for
 from harness.promises import check_complete, check_echoed
 
 
@@ -57,9 +57,9 @@ def test_a_lost_reply_to_a_settle_counts_it_once(fleet, proxy, endpoints, reply,
     assert len(north.requests) == 2
 
 
-@pytest.mark.parametrize("megabytes_before", [0, 1, 2])
-def test_an_answer_that_is_evicted_while_it_uploads_is_never_stored_in_part(fleet, proxy, endpoints, megabytes_before):
-    answer = '"%s"' % ("x" * (megabytes_before << 20) + "marker" * 2 + "y" * (3 - megabytes_before << 20))
+@pytest.mark.parametrize("bytes_before", [600_000, 1_500_000, 2_900_000])
+def test_an_answer_that_is_evicted_while_it_uploads_is_never_stored_in_part(fleet, proxy, endpoints, bytes_before):
+    answer = '"%s"' % ("x" * bytes_before + "marker" * 2 + "y" * (3_000_000 - bytes_before))
     endpoints["north"].script(answer)
     proxy.delay_next_command(to="marker")
     task = fleet.submit()
@@ -70,6 +70,28 @@ def test_an_answer_that_is_evicted_while_it_uploads_is_never_stored_in_part(flee
 
     assert fleet.wait(task) == "end" and check_complete(fleet, task) == [answer]
     assert len(endpoints["north"].requests) == 2 and fleet.redis.keys("*:stage:*") == []
+
+
+def test_an_answer_that_reached_a_promoted_replica_in_part_is_asked_for_again(lab, fleet, proxy, endpoints):
+    answer = '"%s"' % ("x" * 1_200_000 + "marker" * 2 + "y" * 1_200_000)
+    endpoints["north"].script(answer)
+    fleet.redis.config_set("repl-diskless-sync-delay", 0)
+    replication = lab.proxy(fleet.server)
+    replica = lab.redis("--replicaof", "127.0.0.1", replication.port)
+    wait_for(lambda: fleet.redis.publish("write", "") == 0 and fleet.redis.wait(1, 100) == 1)
+    replication.target_port = free_port()  # So that the replica cannot catch up.
+    replication.drop_next_reply(holding="marker")
+    proxy.delay_next_command(to='{"answer":{"token"')
+    task = fleet.submit()
+    wait_for(lambda: proxy.delaying and replication.replies_dropped and replica.client.keys("*:stage:*"))
+
+    replica.client.slaveof()
+    fleet.redis, fleet.raw, proxy.target_port = replica.client, replica.raw, replica.port
+    proxy.cut()
+    proxy.heal()
+
+    assert fleet.wait(task) == "end" and check_complete(fleet, task) == [answer]
+    assert len(endpoints["north"].requests) == 2
 
 
 def test_a_silent_link_is_noticed_and_replaced(fleet, proxy, endpoints):
