@@ -94,6 +94,20 @@ def test_an_answer_that_reached_a_promoted_replica_in_part_is_asked_for_again(la
     assert len(endpoints["north"].requests) == 2
 
 
+def test_a_step_whose_routes_are_lost_just_before_it_is_queued_is_written_again(lab, redis_server, proxy, endpoints):
+    depot = endpoints.add("depot", [7, 8], lambda request: request.query["n"])
+    fleet = lab.fleet(redis_server, url=proxy.url, namespace="chained").start({
+        "endpoints": [depot.config()], "types": {"default": {"then": "detail"}, "detail": {"path": "?n={{item}}"}}})
+    proxy.delay_next_command(to="depot\r\n$1\r\n1\r\n$1\r\n2\r\n")  # Two subtasks, from index 1.
+    task = fleet.submit()
+    wait_for(lambda: proxy.delaying)
+
+    assert fleet.redis.delete(fleet.key(f"v1:routes:{task}")) == 1
+    proxy.heal()
+
+    assert fleet.wait(task) == "end" and fleet.answers(task)[1:] == ["7", "8"]
+
+
 def test_a_silent_link_is_noticed_and_replaced(fleet, proxy, endpoints):
     north = endpoints["north"]
     north.hold()
