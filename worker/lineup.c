@@ -20,8 +20,9 @@ void lineup_remove(struct subtask *subtask) {
 }
 
 void lineup_start_some(struct worker *worker) {
-    int64_t now_ms = (int64_t)uv_now(lifecycle_loop(worker->life));
-    int count = pace_start(&worker->pace, (int)min_of(worker->claimed_count, STARTS_A_TURN), now_ms);
+    uv_loop_t *loop = lifecycle_loop(worker->life);
+    struct pace_clocks clocks = {(int64_t)uv_now(loop), (int64_t)(uv_metrics_idle_time(loop) / 1000)};
+    int count = pace_start(&worker->pace, (int)min_of(worker->claimed_count, STARTS_A_TURN), clocks);
     for (int i = 0; i < count && worker->claimed; i++) {
         struct subtask *subtask = worker->claimed;
         lineup_remove(subtask);

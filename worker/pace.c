@@ -2,7 +2,8 @@
 
 #include "common/base/bounds.h"
 
-enum { PARTS = 16, WIDEST = 1024 };
+/* A start takes one part away, so the window settles where the worker idles IDLE_US_A_PART for each call. */
+enum { PARTS = 16, WIDEST = 1024, IDLE_US_A_PART = 4 };
 
 /* Returns how many calls have stopped being fresh. */
 static int age(struct pace *pace, int64_t now_ms) {
@@ -15,18 +16,25 @@ static int age(struct pace *pace, int64_t now_ms) {
     return aged;
 }
 
-int pace_start(struct pace *pace, int wanted, int64_t clock_ms) {
-    /* A longer gap means that the worker was busy or had no CPU, and answers may have come long ago. */
-    int64_t passed_ms = pace->has_waiting ? min_of(clock_ms - pace->seen_ms, 1) : clock_ms - pace->seen_ms;
-    int64_t now_ms = pace->now_ms + passed_ms;
-    pace->seen_ms = clock_ms;
-    int aged = age(pace, now_ms);
-    if (pace->is_stalled) pace->widening = (int)min_of(pace->widening + aged * PARTS, (int64_t)WIDEST * PARTS);
+static void catch_up(struct pace *pace, struct pace_clocks clocks) {
+    int64_t passed_ms = clocks.now_ms - pace->seen.now_ms, parts = 0;
+    if (pace->has_waiting) {
+        /* A longer gap means that the worker was busy or had no CPU, and answers may have come long ago. */
+        passed_ms = min_of(passed_ms, 1);
+        parts = min_of(clocks.idle_us - pace->seen.idle_us, 1000) / IDLE_US_A_PART;
+    }
+    pace->seen = clocks;
+    int aged = age(pace, pace->now_ms + passed_ms);
+    if (pace->is_stalled) parts += (int64_t)aged * PARTS;
+    pace->widening = (int)min_of(pace->widening + parts, (int64_t)WIDEST * PARTS);
+}
 
+int pace_start(struct pace *pace, int wanted, struct pace_clocks clocks) {
+    catch_up(pace, clocks);
     int room = PACE_NARROWEST + pace->widening / PARTS;
     for (int i = 0; i < PACE_FRESH_MS; i++) room -= pace->fresh[i];
     int count = (int)clamp(room, 0, wanted);
-    pace->fresh[now_ms % PACE_FRESH_MS] += count;
+    pace->fresh[pace->now_ms % PACE_FRESH_MS] += count;
     pace->widening = (int)max_of(pace->widening - count, 0);
     pace->is_stalled = pace->has_waiting = count < wanted;
     return count;

@@ -2,7 +2,8 @@
  *
  * A call costs half as much CPU when few others are open, because their handles and sockets then stay in the CPU's
  * cache. So only a window of calls may be *fresh*: started within the last few milliseconds, and still open. Quick
- * endpoints pace the starts by their answers. Slow ones widen the window each time that it makes the worker wait. */
+ * endpoints pace the starts by their answers. The window must not cost throughput, so it widens whenever the worker
+ * idles while calls wait, and doubles when nothing at all is answered. Each start narrows it a little. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,9 +11,14 @@
 
 enum { PACE_FRESH_MS = 4, PACE_NARROWEST = 20 };
 
-/* Starts as all zeros. Times are of a monotonic clock, and are at least PACE_FRESH_MS. */
+struct pace_clocks {
+    int64_t now_ms;  /* Monotonic, and at least PACE_FRESH_MS. */
+    int64_t idle_us; /* How long the worker has had nothing to do, in all. */
+};
+
+/* Starts as all zeros. */
 struct pace {
-    int64_t seen_ms;
+    struct pace_clocks seen;
     int64_t now_ms;           /* Leaves out the time that the worker was away while calls waited. */
     int fresh[PACE_FRESH_MS]; /* By when they started, modulo PACE_FRESH_MS. */
     int widening;             /* In parts of a call. Each start takes one away. */
@@ -21,6 +27,6 @@ struct pace {
 };
 
 /* Returns how many of the `wanted` calls start. If it is fewer, ask again every millisecond. */
-int pace_start(struct pace *pace, int wanted, int64_t clock_ms);
+int pace_start(struct pace *pace, int wanted, struct pace_clocks clocks);
 /* `started_ms` is the pace's own `now_ms` as the call's pace_start left it. */
 void pace_end(struct pace *pace, int64_t started_ms);

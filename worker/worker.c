@@ -77,6 +77,7 @@ static void on_phase_limit(void *ctx) {
 void worker_open(struct worker *worker, struct lifecycle *life, const struct store_address *address,
                  const struct worker_settings *settings) {
     uv_loop_t *loop = lifecycle_loop(life);
+    uv_loop_configure(loop, UV_METRICS_IDLE_TIME); /* For the pace. */
     struct member_events events = {
         .on_up = on_up,
         .on_down = on_down,

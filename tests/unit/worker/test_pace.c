@@ -1,40 +1,72 @@
 #include "tests/unit/test.h"
 
 #include "common/base/alloc.h"
+#include "common/base/bounds.h"
 #include "worker/pace.h"
 
 enum { START_MS = 1000, MANY = 100000 };
 
+/* For a worker that never idles. */
+static int start(struct pace *pace, int wanted, int64_t now_ms) {
+    return pace_start(pace, wanted, (struct pace_clocks){.now_ms = now_ms});
+}
+
 TEST(an_answer_makes_room_for_one_more_call) {
     struct pace pace = {0};
-    assert_int_equal(pace_start(&pace, 5, START_MS), 5);
-    assert_int_equal(pace_start(&pace, MANY, START_MS), PACE_NARROWEST - 5);
-    assert_int_equal(pace_start(&pace, MANY, START_MS + 1), 0);
+    assert_int_equal(start(&pace, 5, START_MS), 5);
+    assert_int_equal(start(&pace, MANY, START_MS), PACE_NARROWEST - 5);
+    assert_int_equal(start(&pace, MANY, START_MS + 1), 0);
     pace_end(&pace, START_MS);
-    assert_int_equal(pace_start(&pace, MANY, START_MS + 1), 1);
+    assert_int_equal(start(&pace, MANY, START_MS + 1), 1);
 }
 
 TEST(a_call_that_is_no_longer_fresh_frees_nothing) {
     struct pace pace = {0};
-    pace_start(&pace, 5, START_MS);
-    assert_int_equal(pace_start(&pace, MANY, START_MS + PACE_FRESH_MS), PACE_NARROWEST);
+    start(&pace, 5, START_MS);
+    assert_int_equal(start(&pace, MANY, START_MS + PACE_FRESH_MS), PACE_NARROWEST);
     pace_end(&pace, START_MS);
     pace_end(&pace, 0);
-    assert_int_equal(pace_start(&pace, MANY, START_MS + PACE_FRESH_MS), 0);
+    assert_int_equal(start(&pace, MANY, START_MS + PACE_FRESH_MS), 0);
 }
 
 TEST(time_that_the_worker_was_away_does_not_make_endpoints_look_slow) {
     struct pace pace = {0};
-    assert_int_equal(pace_start(&pace, MANY, START_MS), PACE_NARROWEST);
+    assert_int_equal(start(&pace, MANY, START_MS), PACE_NARROWEST);
     int64_t started_ms = pace.now_ms;
-    assert_int_equal(pace_start(&pace, MANY, START_MS + 100), 0);
+    assert_int_equal(start(&pace, MANY, START_MS + 100), 0);
     for (int i = 0; i < PACE_NARROWEST; i++) pace_end(&pace, started_ms);
-    assert_int_equal(pace_start(&pace, MANY, START_MS + 100), PACE_NARROWEST);
+    assert_int_equal(start(&pace, MANY, START_MS + 100), PACE_NARROWEST);
+}
+
+/* Returns how many calls start in 100 ms, if each is answered after 2 ms and costs the worker `cost_us`. */
+static int keep_calling(int64_t cost_us) {
+    struct pace pace = {0};
+    struct pace_clocks clocks = {.now_ms = START_MS};
+    int open[2] = {0}, total = 0;
+    for (; clocks.now_ms < START_MS + 100; clocks.now_ms++) {
+        int *due = &open[clocks.now_ms % 2];
+        for (int i = 0; i < *due; i++) pace_end(&pace, clocks.now_ms - 2);
+        total += *due = pace_start(&pace, MANY, clocks);
+        clocks.idle_us += max_of(1000 - *due * cost_us, 0);
+    }
+    return total;
+}
+
+TEST(the_window_widens_until_the_worker_is_busy) {
+    static const int64_t costs_us[] = {10, 25, 50};
+    for (size_t i = 0; i < COUNT_OF(costs_us); i++)
+        assert_true(keep_calling(costs_us[i]) * costs_us[i] >= 65 * 1000);
+}
+
+TEST(idling_with_no_call_waiting_does_not_widen_the_window) {
+    struct pace pace = {0};
+    start(&pace, 1, START_MS);
+    assert_int_equal(pace_start(&pace, MANY, (struct pace_clocks){START_MS + 100, 100000}), PACE_NARROWEST);
 }
 
 /* Returns when the last of `count` calls that never end has started. */
 static int64_t start_hanging(struct pace *pace, int count, int64_t now_ms) {
-    while ((count -= pace_start(pace, count, now_ms)) > 0) now_ms++;
+    while ((count -= start(pace, count, now_ms)) > 0) now_ms++;
     return now_ms;
 }
 
@@ -51,11 +83,11 @@ TEST(slow_endpoints_are_held_back_only_for_moments) {
 TEST(quick_endpoints_narrow_the_window_again) {
     struct pace pace = {0};
     int64_t now_ms = start_hanging(&pace, 10000, START_MS);
-    pace_start(&pace, 0, now_ms);
+    start(&pace, 0, now_ms);
     now_ms += PACE_FRESH_MS;
     for (int i = 0; i < 20000; i++) {
-        assert_int_equal(pace_start(&pace, 1, now_ms), 1);
+        assert_int_equal(start(&pace, 1, now_ms), 1);
         pace_end(&pace, pace.now_ms);
     }
-    assert_int_equal(pace_start(&pace, MANY, now_ms), PACE_NARROWEST);
+    assert_int_equal(start(&pace, MANY, now_ms), PACE_NARROWEST);
 }
