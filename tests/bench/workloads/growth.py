@@ -17,7 +17,7 @@ def with_stored_tasks(rig, count, load):
     site = rig.instant_site
     with rig.lab() as lab:
         fleet = lab.fleet().start(site.endpoints())
-        drive_muster(fleet, site, Load(count, warmup=0, endpoints=1, fields={"endpoints": ["e0"]}))
+        drive_muster(fleet, site, Load(count // 10, 10, warmup=0))
         return drive_muster(fleet, site, load)
 
 

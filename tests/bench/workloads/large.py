@@ -9,5 +9,5 @@ def measure(rig):
     def load(**settings):
         return Load(rig.size(100), warmup=rig.size(20), **settings)
 
-    return race(rig, rig.large_site, load(), bullmq=load(tuning=dict(concurrency=200, lane_size=200)),
+    return race(rig, rig.large_site, load(), bullmq=load(tuning=dict(processes=2, concurrency=100, lane_size=100)),
                 floor=load(tuning=dict(concurrency=20)))
