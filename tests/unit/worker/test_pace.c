@@ -54,8 +54,7 @@ static int keep_calling(int64_t cost_us) {
 
 TEST(the_window_widens_until_the_worker_is_busy) {
     static const int64_t costs_us[] = {10, 25, 50};
-    for (size_t i = 0; i < COUNT_OF(costs_us); i++)
-        assert_true(keep_calling(costs_us[i]) * costs_us[i] >= 65 * 1000);
+    for (size_t i = 0; i < COUNT_OF(costs_us); i++) assert_true(keep_calling(costs_us[i]) * costs_us[i] >= 65 * 1000);
 }
 
 TEST(idling_with_no_call_waiting_does_not_widen_the_window) {
