@@ -7,7 +7,7 @@
 cmake_policy(VERSION 3.18)
 set(MUSTER_LUA_REQUIRE [[require\("([a-z_]+)"\)]])
 set(MUSTER_LUA_PRELUDE [=[
-local loaders, loaded = {}, {}
+local loaders, loaded
 local function require(name)
     local module = loaded[name]
     if not module then
@@ -27,7 +27,7 @@ function(lua_resolve folder file)
     if(NOT module IN_LIST bundled)
       lua_resolve(${folder} ${folder}/lib/${module}.lua)
       list(APPEND bundled ${module})
-      string(APPEND bundle "function loaders.${module}()\n${body}end\n")
+      string(APPEND bundle "${module} = function()\n${body}end,\n")
     endif()
   endforeach()
   set(body "${code}" PARENT_SCOPE)
@@ -41,10 +41,13 @@ function(lua_generate folder output)
   set(source "#include \"lua_scripts.h\"\n")
   foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)
-    set(bundle "${MUSTER_LUA_PRELUDE}")
+    set(bundle "")
     set(bundled "")
     lua_resolve(${folder} ${script})
-    file(WRITE ${output}/lua/${name}.lua "${bundle}${body}")
+    # A constructor makes its table at full size, which costs far less than growing one.
+    list(TRANSFORM bundled APPEND " = false")
+    list(JOIN bundled ", " unloaded)
+    file(WRITE ${output}/lua/${name}.lua "${MUSTER_LUA_PRELUDE}loaded = { ${unloaded} }\nloaders = {\n${bundle}}\n${body}")
     file(SHA1 ${output}/lua/${name}.lua sha)
     file(READ ${output}/lua/${name}.lua hex HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" text "${hex}")

@@ -10,7 +10,6 @@
 local backlog = require("backlog")
 local batch = require("batch")
 local clock = require("clock")
-local deliveries = require("deliveries")
 local keys = require("keys")
 local leases = require("leases")
 local memory = require("memory")
@@ -20,23 +19,18 @@ local text = require("text")
 
 local worker, epoch, config_digest, tolerance, known_refs = ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5]), ARGV[6]
 local FIRST_ENDPOINT, ENOUGH_BYTES, NO_ROUTES = 7, 4 * 1024 * 1024, 2 ^ 31
-local ONE_UNTRIED = " 1 " .. queues.UNTRIED
+local ONE_UNTRIED, UNTRIED_AT = " 1 " .. queues.UNTRIED, queues.UNTRIED .. " "
 local find, sub = string.find, string.sub
-local untried_at = text.memo(function(endpoint)
-    return queues.UNTRIED .. " " .. endpoint
-end)
 
 local by_endpoint, by_ref, by_route, held = {}, {}, {}, {}
 local owners, described, known, bytes = {}, {}, {}, 0
 
 -- The task or delivery that still wants this ref's work, or false. One past its deadline is about to be closed.
 local function owner_of(ref)
-    local owner
-    if deliveries.owns(ref) then
-        local delivery, now = deliveries.find(ref), clock.now()
+    local owner = tasks.find_open(ref)
+    if not owner and require("deliveries").owns(ref) then
+        local delivery, now = require("deliveries").find(ref), clock.now()
         owner = delivery and { body = delivery.body, plain = NO_ROUTES, round = 0, started = now, due = now + 2 ^ 40 }
-    else
-        owner = tasks.find_open(ref)
     end
     owners[ref] = owner and owner.due > clock.now() and owner or false
     return owners[ref]
@@ -97,7 +91,7 @@ local function claim_entry(entry, most, endpoint, due_before, lines)
 
     local count = #held
     if owner.plain == owner.total and sub(entry, -#ONE_UNTRIED) == ONE_UNTRIED then
-        held[count + 1], held[count + 2] = sub(entry, 1, -#ONE_UNTRIED - 1), untried_at[endpoint]
+        held[count + 1], held[count + 2] = sub(entry, 1, -#ONE_UNTRIED - 1), UNTRIED_AT .. endpoint
     elseif select(2, queues.parse(entry)) >= owner.plain then
         return claim_routed(owner, entry, most, endpoint, lines)
     else

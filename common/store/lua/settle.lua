@@ -8,18 +8,15 @@
 --          failed    the error's JSON
 --          again     "<delay in ms> <tries>": it goes back to its queue
 -- Reply: "settled", or "lease_lost" with nothing written
-local backlog = require("backlog")
 local batch = require("batch")
 local clock = require("clock")
 local closing = require("closing")
-local deliveries = require("deliveries")
 local events = require("events")
 local keys = require("keys")
 local leases = require("leases")
 local marks = require("marks")
 local memory = require("memory")
 local outcomes = require("outcomes")
-local routes = require("routes")
 local tasks = require("tasks")
 local text = require("text")
 
@@ -43,7 +40,7 @@ end
 
 local function gather_for(next_ref)
     record_gathered()
-    ref, task, list = next_ref, not deliveries.owns(next_ref) and tasks.find_open(next_ref) or nil, {}
+    ref, task, list = next_ref, tasks.find_open(next_ref), {}
     successes_wanted = task and task.enough and task.enough - task.last_ok or math.huge
 end
 
@@ -67,7 +64,7 @@ local function gather_success(outcome, length)
             "this answer of %d bytes would take the task past its max_bytes of %d", length, task.max_bytes)))
     else
         task.bytes = task.bytes + length
-        if task.enough and routes.is_last_step(task, outcome.index) then
+        if task.enough and require("routes").is_last_step(task, outcome.index) then
             successes_wanted = successes_wanted - 1
         end
     end
@@ -97,10 +94,10 @@ local function gather(index, held, kind, mark, detail)
     local endpoint = endpoint_of[held]
     if kind == "again" then
         try_again(index, endpoint, mark, detail)
-    elseif not task and deliveries.owns(ref) then
+    elseif not task and require("deliveries").owns(ref) then
         events.finish_delivery(ref, index, kind == "failed" and failure_of(detail) or nil)
     elseif not task or successes_wanted <= 0 then
-        backlog.add(endpoint, 1) -- See backlog.lua.
+        require("backlog").add(endpoint, 1) -- See backlog.lua.
     elseif kind == "answer" then
         gather_success({ index = index, endpoint = endpoint, mark = mark, answer = detail }, #detail)
     elseif kind == "staged" then

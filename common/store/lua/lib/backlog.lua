@@ -8,11 +8,8 @@ local backlog = {}
 
 local changes = {}
 
-local function add_to_pools(counts)
-    local endpoints, by_pool = {}, {}
-    for endpoint in pairs(counts) do
-        endpoints[#endpoints + 1] = endpoint
-    end
+local function add_to_pools(counts, endpoints)
+    local by_pool = {}
     for i, pool in ipairs(batch.read(keys.endpoints, endpoints)) do
         if pool then
             by_pool[pool] = (by_pool[pool] or 0) + counts[endpoints[i]]
@@ -22,8 +19,7 @@ local function add_to_pools(counts)
 end
 
 local function flush()
-    batch.add_counts(keys.waiting, changes)
-    add_to_pools(changes)
+    add_to_pools(changes, batch.add_counts(keys.waiting, changes))
     changes = {}
 end
 
@@ -57,7 +53,7 @@ function backlog.recount_pools()
         counts[flat[i]] = flat[i + 1]
     end
     redis.call("DEL", keys.pool_waiting)
-    add_to_pools(counts)
+    add_to_pools(counts, batch.fields_of(counts))
 end
 
 return backlog

@@ -60,26 +60,33 @@ function batch.make_table(key)
     redis.call("HDEL", key, "")
 end
 
--- Adds a table of field -> change to a hash of counts. A count that reaches 0 is removed.
-function batch.add_counts(key, changes)
-    local fields, updates, zeroes = {}, {}, {}
-    for field in pairs(changes) do
-        fields[#fields + 1] = field
+function batch.fields_of(values)
+    local fields, length = {}, 0
+    for field in pairs(values) do
+        length = length + 1
+        fields[length] = field
     end
-    for i, before in ipairs(batch.read(key, fields)) do
-        local count = (before or 0) + changes[fields[i]]
+    return fields
+end
+
+-- Adds a table of field -> change to a hash of counts. A count that reaches 0 is removed. Returns the fields.
+function batch.add_counts(key, changes)
+    local fields, updates, zeroes = batch.fields_of(changes), {}, {}
+    local stored, numeral, length = batch.read(key, fields), text.numeral, 0
+    for i = 1, #fields do
+        local count = (stored[i] or 0) + changes[fields[i]]
         if count == 0 then
             zeroes[#zeroes + 1] = fields[i]
         else
-            updates[#updates + 1] = fields[i]
-            updates[#updates + 1] = text.numeral[count]
+            updates[length + 1], updates[length + 2], length = fields[i], numeral[count], length + 2
         end
     end
     batch.write("HSET", key, updates)
-    if #updates > 2 * MANY_FIELDS then
+    if length > 2 * MANY_FIELDS then
         batch.make_table(key)
     end
     batch.write("HDEL", key, zeroes)
+    return fields
 end
 
 return batch

@@ -8,7 +8,6 @@
 --   expiring ... closing: the keys get their expiry, in slices, and the state is published (expiry.lua)
 --
 -- A small task goes through all its slices in the call that closes it. Upkeep finishes a large one.
-local backlog = require("backlog")
 local clock = require("clock")
 local effort = require("effort")
 local expiry = require("expiry")
@@ -17,7 +16,6 @@ local marks = require("marks")
 local notices = require("notices")
 local outcomes = require("outcomes")
 local ownership = require("ownership")
-local routes = require("routes")
 local tasks = require("tasks")
 local verdict = require("verdict")
 
@@ -43,6 +41,7 @@ local function settle_slice(task)
     local first = task.cursor
     local count = task.done < task.total and effort.allow(task.total - first, SETTLING_COST) or 0
     if count > 0 then
+        local backlog, routes = require("backlog"), require("routes")
         local bytes, names, rest = marks.read(task, first, count), tasks.names(task), {}
         local failure = task.cause ~= "enough" and failure_of_the_rest(task)
         for offset = 0, count - 1 do

@@ -9,7 +9,6 @@ local events = require("events")
 local keys = require("keys")
 local marks = require("marks")
 local ownership = require("ownership")
-local routes = require("routes")
 local tasks = require("tasks")
 local text = require("text")
 
@@ -115,7 +114,7 @@ function outcomes.record(task, list)
             failed[#failed + 1] = outcome
         else
             counters.add(success_counter[outcome.endpoint], 1)
-            if task.steps == 1 or routes.is_last_step(task, outcome.index) then
+            if task.steps == 1 or require("routes").is_last_step(task, outcome.index) then
                 task.last_ok = task.last_ok + 1
             end
         end

@@ -39,12 +39,12 @@ end
 
 local function append(endpoint, entry)
     local entries = additions[endpoint]
-    if not entries then
-        entries = {}
-        additions[endpoint] = entries
+    if entries then
+        entries[#entries + 1] = entry
+    else
+        additions[endpoint] = { entry }
         batch.defer(flush)
     end
-    entries[#entries + 1] = entry
 end
 
 -- Queues `count` subtasks that have not been tried.

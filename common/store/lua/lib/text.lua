@@ -19,8 +19,8 @@ function text.json_object(fields)
 end
 
 -- A table in which [x] is convert(x), worked out once: the same few values come up for every task of a call.
-function text.memo(convert)
-    return setmetatable({}, {
+function text.memo(convert, at_first)
+    return setmetatable(at_first or {}, {
         __index = function(known, value)
             local converted = convert(value)
             known[value] = converted
@@ -29,9 +29,12 @@ function text.memo(convert)
     })
 end
 
--- numeral[n] is n in decimal.
+-- numeral[n] is n in decimal. Nearly every call needs the small ones, and constants cost it nothing.
 text.numeral = text.memo(function(number)
     return string.format("%d", number)
-end)
+end, {
+    [0] = "0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10", "11", "12", "13", "14", "15", "16",
+    "17", "18", "19", "20", "21", "22", "23", "24", "25", "26", "27", "28", "29", "30", "31", "32",
+})
 
 return text
