@@ -36,7 +36,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(COMMON_LIBS REQUIRED IMPORTED_TARGET hiredis libuv>=1.39 jansson openssl libcurl zlib libsystemd sqlite3)
+pkg_check_modules(COMMON_LIBS REQUIRED IMPORTED_TARGET hiredis libuv>=1.40 jansson openssl libcurl zlib libsystemd sqlite3)
 pkg_check_modules(HTTP_SERVER_LIBS REQUIRED IMPORTED_TARGET libmicrohttpd)
 
 include(cmake/Parts.cmake)
