@@ -56,6 +56,8 @@ def test_a_program_that_meets_a_newer_format_stops_and_changes_nothing(fleet, en
 
 def test_running_daemons_stop_when_the_format_moves_on(fleet, endpoints):
     fleet.start([endpoints.add("a")])
+    for daemon in fleet.worker, fleet.dispatcher:
+        daemon.wait_for_log("using config version 1")  # A read of the config still under way would warn too.
     fleet.redis.hset("muster:format", "format", 2)
     for daemon in fleet.worker, fleet.dispatcher:
         assert daemon.wait() == 2
