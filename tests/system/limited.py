@@ -24,6 +24,11 @@ class Stage:
         self._settings[endpoint.name] = endpoint.config(**settings)
         self.fleet.reload({"defaults": {"backoff": {"first": "10ms", "max": "50ms"}},
                            "endpoints": list(self._settings.values()), "types": {"default": {}, **self._types}})
+        # Until it has the new config, a worker asks for permits under the old limits.
+        version = self.fleet.events("config.applied")[-1]["version"]
+        for worker in self.fleet.workers:
+            if worker.running:
+                worker.wait_for_log(rf"using config version {version}\b")
 
     def submit(self, endpoint, items, **fields):
         return self.fleet.submit(endpoints=[endpoint.name], items=list(range(items)), **fields)
