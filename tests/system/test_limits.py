@@ -104,7 +104,7 @@ def test_a_pause_by_hand_outlives_the_config_and_binds_a_new_worker(stage):
     stage.fleet.cli("endpoint", "resume", endpoint.name)
     assert stage.fleet.wait(task) == "end"
     assert stage.fleet.redis.ttl(stage.gate_key(endpoint)) > 0
-    newcomer.terminate()
+    newcomer.stop()
 
 
 def test_the_breaker_opens_fails_fast_and_closes_again(stage):
