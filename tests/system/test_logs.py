@@ -18,7 +18,7 @@ def test_json_lines_name_the_task_and_the_endpoint(fleet, endpoints):
 
     for daemon in fleet.processes:
         assert all({"time", "level", "program", "message"} <= set(json.loads(line)) for line in daemon.lines(""))
-    [failure] = map(json.loads, fleet.worker.wait_for_log("404"))
+    [failure] = map(json.loads, fleet.worker.wait_for_log("HTTP 404"))
     assert (failure["level"], failure["task"], failure["endpoint"]) == ("warning", task, 'north "1"')
 
 
@@ -28,7 +28,7 @@ def test_a_level_hides_the_lines_below_it(fleet, endpoints):
 
     fleet.run(expect="error")
 
-    quiet.wait_for_log("404")
+    quiet.wait_for_log("HTTP 404")
     assert {LINE.fullmatch(line)[1] for line in quiet.lines("")} == {"warning"}
     assert fleet.dispatcher.lines(" info: ")
 
@@ -51,7 +51,7 @@ def test_a_failing_endpoint_cannot_flood_the_log_or_hide_another(fleet, endpoint
     fleet.run(expect="error", endpoints=["noisy"], items=list(range(500)))
     fleet.run(expect="error", endpoints=["other"])
 
-    fleet.worker.wait_for_log("410.* endpoint=other$")
+    fleet.worker.wait_for_log("HTTP 410.* endpoint=other$")
     quiet_periods = 1 + (time.monotonic() - began) // 5
     assert 1 <= len(fleet.worker.lines("endpoint=noisy")) <= 2 * quiet_periods
     assert sum(len(daemon.lines("")) - count for daemon, count in before.items()) <= 2 * quiet_periods + 4
